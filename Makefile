@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+LOCK := requirements.lock
+INSTALL := $(BIN)/python -m pip install --quiet --constraint $(LOCK)
+
+.PHONY: help demo test lint format peers lock
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-8s %s\n", $$1, $$2}' Makefile
+
+demo: $(VENV)/runtime.stamp ## Run telemon on a simulated network; options go in ARGS
+	$(BIN)/telemon demo $(ARGS)
+
+test: $(VENV)/dev.stamp ## Run the tests; pytest's options go in ARGS
+	$(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/dev.stamp ## Check style, format and types
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+format: $(VENV)/dev.stamp ## Sort imports and format the code
+	$(BIN)/ruff check --select I --fix
+	$(BIN)/ruff format
+
+peers: $(VENV)/peers.stamp ## Install the libraries that the benchmarks compare with
+
+lock: | $(BIN)/python ## Pin the newest dependencies, for every supported Python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \
+		--quiet --no-annotate --custom-compile-command "make lock" --output-file $(LOCK)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/runtime.stamp: pyproject.toml $(LOCK) | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/%.stamp: pyproject.toml $(LOCK) | $(BIN)/python
+	$(INSTALL) --editable ".[$*]"
+	@touch $@ $(VENV)/runtime.stamp
