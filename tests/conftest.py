@@ -1,0 +1,50 @@
+"""The real servers that tests run against, and the rule that CI skips nothing."""
+
+import os
+import shutil
+from contextlib import ExitStack
+
+import pytest
+
+from tests.broker import running_broker
+from tests.prometheus import running_prometheus
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    """The "host:port" of a broker that all tests share, so each needs topic names of its own."""
+    if address := os.environ.get("TELEMON_TEST_KAFKA"):
+        yield address
+        return
+    if not (shutil.which("java") and shutil.which("mvn")):
+        pytest.skip("needs Java 17 and Maven, or a broker's host:port in TELEMON_TEST_KAFKA")
+    with running_broker() as address:
+        yield address
+
+
+@pytest.fixture
+def prometheus():
+    """Call `prometheus(target="host:port")` for a server that lasts until the test ends."""
+    if not shutil.which("prometheus"):
+        pytest.skip("needs the prometheus program")
+    with ExitStack() as servers:
+        yield lambda target: servers.enter_context(running_prometheus(target))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped_in_ci((yield))
+
+
+def _fail_if_skipped_in_ci(report):
+    # pytest reports an expected failure as a skip too, but that test did run.
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        _path, _line, reason = report.longrepr
+        report.outcome = "failed"
+        report.longrepr = f"CI must run every test. {reason}"
+    return report
