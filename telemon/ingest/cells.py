@@ -1,0 +1,92 @@
+"""The cells of one slot, in a form that can take more records at any time."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from telemon.ingest.records import Floats, Ints
+from telemon.settings import Combine
+
+# Checkpoints store this layout.
+CELL = np.dtype(
+    [
+        ("pair", "<i8"),
+        ("sum", "<f8"),
+        ("weight", "<f8"),
+        ("min", "<f8"),
+        ("max", "<f8"),
+        ("last", "<f8"),
+        ("last_time", "<f8"),
+        ("failures", "<i8"),
+    ]
+)
+Table = NDArray[Any]
+
+# Shared by all cells, so that a new object never repeats the revision of one that it replaces.
+revisions = itertools.count()
+
+
+def cell_for_each(pairs: Ints, times: Floats, values: Floats) -> Table:
+    """One unmerged cell for each record. A NaN value counts as a failure and as nothing else."""
+    failed = np.isnan(values)
+    table = np.empty(len(pairs), CELL)
+    table["pair"] = pairs
+    table["sum"] = np.where(failed, 0.0, values)
+    table["weight"] = ~failed
+    table["min"] = table["max"] = table["last"] = values
+    table["last_time"] = np.where(failed, -np.inf, times)
+    table["failures"] = failed
+    return table
+
+
+class Cells:
+    """Summaries for the pairs that were measured in a slot. The others take no memory."""
+
+    def __init__(self) -> None:
+        self._merged: Table = np.empty(0, CELL)
+        self._pending: list[Table] = []
+        self._pending_size = 0
+        self.revision = next(revisions)
+
+    def add(self, table: Table) -> None:
+        self._pending.append(table)
+        self._pending_size += len(table)
+        self.revision = next(revisions)
+        # Merging only once the size has doubled keeps the cost for each record constant.
+        if self._pending_size > len(self._merged):
+            self.table()
+
+    def table(self) -> Table:
+        """One row for each pair."""
+        if self._pending:
+            self._merged = _merge(np.concatenate([self._merged, *self._pending], dtype=CELL))
+            self._pending, self._pending_size = [], 0
+        return self._merged
+
+    def values(self, combine: Combine) -> tuple[Ints, Floats]:
+        """The pairs that have a value, and those values."""
+        table = self.table()
+        table = table[table["weight"] > 0]
+        if combine != "mean":
+            return table["pair"], table[combine]
+        # Rounding must not make the mean of equal values differ from them.
+        return table["pair"], np.clip(table["sum"] / table["weight"], table["min"], table["max"])
+
+
+def _merge(table: Table) -> Table:
+    # Equal times go to the larger value, so that the order of arrival does not matter.
+    order = np.lexsort((table["last"], table["last_time"], table["pair"]))
+    pairs = table["pair"][order]
+    is_first = np.append(True, pairs[1:] != pairs[:-1])
+    firsts = np.flatnonzero(is_first)
+    merged = table[order[np.append(firsts[1:], len(order)) - 1]]
+    merged["min"] = np.fmin.reduceat(table["min"][order], firsts)
+    merged["max"] = np.fmax.reduceat(table["max"][order], firsts)
+    # Sums run in order of arrival, so they round the same wherever the batches were cut.
+    cell = np.empty_like(order)
+    cell[order] = np.cumsum(is_first) - 1
+    for column in ("sum", "weight", "failures"):
+        merged[column] = np.bincount(cell, table[column])
+    return merged

@@ -1,0 +1,208 @@
+"""Which slot a record ends up in, and when that slot closes."""
+
+import math
+
+import numpy as np
+import pytest
+
+from telemon.ingest.closer import Closer
+from telemon.ingest.intake import Intake
+from telemon.ingest.records import Batch, Reason
+from telemon.ingest.strays import Supply
+from telemon.settings import DAY, Settings
+
+NOON = 1768478400
+HOUR = 3600
+
+
+class Rig:
+    """Ingest with times relative to noon. Each record adds 1 to its slot, unless told otherwise."""
+
+    def __init__(self, **settings):
+        settings = Settings(**settings)
+        self.intake = Intake(settings)
+        self.closer = Closer(self.intake, settings)
+        self.rejected = []
+        self.late = 0
+        self.partial = []
+
+    def add(self, partition, *times, supply=Supply.CAUGHT_UP, now=math.inf, **columns):
+        defaults = {"value": 1, "metric": "value", "origin": "a", "destination": "b", "raw": b""}
+        batch = Batch.of(
+            time=[NOON + time for time in times],
+            position=range(len(times)),
+            **{name: [value] * len(times) for name, value in defaults.items()} | columns,
+        )
+        receipt = self.intake.add(partition, batch, supply, NOON + now)
+        self.rejected += [rejection.reason for rejection in receipt.rejected]
+        self.late += receipt.late
+
+    def close(self, *active, now=math.inf):
+        self.closer.follow(active, NOON + now)
+        return self.drain()
+
+    def finish(self):
+        for partition in self.intake.partitions:
+            self.add(partition, supply=Supply.ENDED)
+        self.closer.finish()
+        return self.drain()
+
+    def drain(self):
+        sums = {}
+        while (start := self.closer.next_start()) is not None:
+            slot = self.closer.close(start)
+            sums[start - NOON] = slot.cells["value"].values("sum")[1].sum()
+            self.partial += [start - NOON] * slot.partial
+        return sums
+
+    def settling(self, start):
+        return self.intake.ledgers["value"].kept[NOON + start].values("sum")[1].sum()
+
+
+def test_a_slot_is_half_open_and_closes_after_the_grace_period():
+    rig = Rig()
+    rig.add("p", 0, 299.999, 300, 359, 359)
+    assert rig.close("p") == {}
+    rig.add("p", 100, 360, 360)
+    assert rig.close("p") == {0: 3}
+
+
+def test_the_slowest_active_partition_decides():
+    rig = Rig()
+    rig.add("fast", *range(0, 1200, 100))
+    rig.add("slow", 0, 400, 400)
+    assert rig.close("fast", "slow", "unheard") == {}
+    assert rig.close("fast", "slow") == {0: 4}
+    assert rig.close("fast") == {300: 5, 600: 3}
+
+
+def test_the_order_in_which_partitions_are_read_changes_nothing():
+    random = np.random.default_rng(0)
+    times = {name: np.arange(0, 6000, 7) - random.exponential(40, 858) + 900 for name in "pqr"}
+
+    def read(order):
+        rig, sums = Rig(), {}
+        pieces = {name: np.array_split(own, order.count(name)) for name, own in times.items()}
+        for name in order:
+            rig.add(name, *pieces[name].pop(0))
+            sums |= rig.close(*times)
+        return sums | rig.finish(), rig.late
+
+    live = read(list("pqr" * 200))
+    assert live[1] > 0
+    assert read(list("pqr")) == live
+    assert read(list(random.permutation(list("pqr" * 9)))) == live
+
+
+def test_a_late_record_counts_until_its_day_settles():
+    rig = Rig()
+    rig.add("p", 0, 1, 15 * HOUR, 15 * HOUR)
+    assert rig.close("p")[0] == 2
+    rig.add("p", 2)
+    assert (rig.late, rig.settling(0), rig.rejected) == (1, 3, [])
+    rig.add("p", 15 * HOUR + 60, 15 * HOUR + 60, 3)
+    assert (rig.settling(0), rig.rejected) == (3, [Reason.TOO_LATE])
+
+
+@pytest.mark.parametrize("wrong", [-NOON, -3 * DAY, 49 * DAY, 70 * 365 * DAY])
+@pytest.mark.parametrize("index", [0, 1, 2, 50, 99, 100])
+@pytest.mark.parametrize("pieces", [1, 101])
+def test_one_wrong_clock_changes_nothing_else(wrong, index, pieces):
+    times = list(range(0, 3000, 30))
+    times.insert(index, wrong)
+    rig, sums = Rig(), {}
+    for piece in np.array_split(times, pieces):
+        rig.add("p", *piece)
+        sums |= rig.close("p")
+    assert sums | rig.finish() == dict.fromkeys(range(0, 3000, 300), 10)
+    assert len(rig.rejected) == 1
+
+
+def test_a_burst_of_wrong_clocks_changes_nothing_else():
+    rig = Rig()
+    rig.add("p", 0, 1, *[40 * DAY] * 300, *np.linspace(2, 299, 998), supply=Supply.FLOWING)
+    assert rig.finish() == {0: 1000}
+    assert rig.rejected == [Reason.WRONG_CLOCK] * 300
+
+
+@pytest.mark.parametrize("times", [(0, 1, 2 * HOUR, 2), (2 * HOUR, 0, 1, 2), (0, 1, 2, 2 * HOUR)])
+def test_one_record_some_hours_ahead_closes_nothing(times):
+    rig = Rig()
+    rig.add("p", *times)
+    assert rig.close("p") == {}
+    assert rig.close() == {0: 3}
+
+
+def test_a_lone_record_from_1970_waits_through_silence():
+    rig = Rig()
+    rig.add("p", -NOON, supply=Supply.IDLE)
+    assert rig.close() == {}
+    rig.add("p", 0, 1, 2)
+    assert (rig.close(), rig.rejected) == ({0: 3}, [Reason.WRONG_CLOCK])
+
+
+def test_a_clock_that_is_ahead_of_the_host_makes_nobody_late():
+    rig = Rig()
+    rig.add("p", 0, 500, 500, HOUR, HOUR, 10, now=10)
+    assert (rig.close("p"), rig.late, rig.rejected) == ({}, 0, [Reason.FUTURE] * 2)
+
+
+def test_a_real_gap_is_published_up_to_the_limit_and_loses_nothing():
+    rig = Rig(closing={"max_gap_slots": 2})
+    rig.add("p", 0, 1, 9 * DAY, 9 * DAY + 1, 9 * DAY + 600)
+    expected = {0: 2, 300: 0, 600: 0, 9 * DAY: 2, 9 * DAY + 300: 0, 9 * DAY + 600: 1}
+    assert (rig.finish(), rig.rejected) == (expected, [])
+
+
+def test_silence_closes_the_open_slots_and_no_more():
+    rig = Rig()
+    rig.add("p", 0, 1, 310)
+    assert rig.close(now=900) == {}
+    assert rig.close(now=DAY) == {0: 2, 300: 1}
+    assert rig.partial == [0, 300]
+
+    rig.add("p", 320, 600, 601, 1000, 1000)
+    assert rig.close("p") == {600: 2}
+    assert (rig.settling(300), rig.partial) == (2, [0, 300])
+
+
+def test_a_partition_that_is_far_ahead_is_paused():
+    rig = Rig()
+    rig.add("slow", 0, 1, 2)
+    rig.add("near", 600, 601, 602)
+    rig.add("far", 3 * DAY, 3 * DAY, 3 * DAY)
+    assert rig.intake.too_far_ahead(["slow", "near", "far"]) == {"far"}
+    assert rig.intake.too_far_ahead(["far"]) == set()
+
+
+def test_a_flood_of_names_displaces_nothing():
+    rig = Rig(limits={"pairs": 3, "metrics": 1}, metrics={"rtt": {}})
+    rig.add("p", *range(6), origin=list("abcdea"))
+    rig.add("p", 7, 8, metric=["junk", "value"])
+    assert rig.rejected == [Reason.TOO_MANY_PAIRS] * 2 + [Reason.TOO_MANY_METRICS]
+    assert rig.finish() == {0: 5}
+
+
+@pytest.mark.parametrize(
+    ("record", "reason"),
+    [
+        ({"value": [-1]}, Reason.OUT_OF_RANGE),
+        ({"value": [1e300]}, Reason.OUT_OF_RANGE),
+        ({"value": [1.5], "metric": ["loss"]}, Reason.OUT_OF_RANGE),
+        ({"value": [-80], "metric": ["dbm"]}, None),
+        ({"origin": [""]}, Reason.BAD_NAME),
+        ({"destination": ["x" * 256]}, Reason.BAD_NAME),
+        ({"metric": ["nul\0"]}, None),
+    ],
+)
+def test_limits_on_values_and_names(record, reason):
+    rig = Rig(metrics={"loss": {"maximum": 1}, "dbm": {"minimum": -120}})
+    rig.add("p", 0, supply=Supply.ENDED, **record)
+    assert rig.rejected == ([reason] if reason else [])
+    assert sum(len(ledger.open) for ledger in rig.intake.ledgers.values()) == (reason is None)
+
+
+def test_a_time_in_milliseconds_is_rejected():
+    rig = Rig()
+    rig.add("p", NOON * 999)
+    assert rig.rejected == [Reason.BAD_TIME]
