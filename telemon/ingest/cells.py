@@ -81,7 +81,7 @@ def _merge(table: Table) -> Table:
     pairs = table["pair"][order]
     is_first = np.append(True, pairs[1:] != pairs[:-1])
     firsts = np.flatnonzero(is_first)
-    merged = table[order[np.append(firsts[1:], len(order)) - 1]]
+    merged: Table = table[order[np.append(firsts[1:], len(order)) - 1]]
     merged["min"] = np.fmin.reduceat(table["min"][order], firsts)
     merged["max"] = np.fmax.reduceat(table["max"][order], firsts)
     # Sums run in order of arrival, so they round the same wherever the batches were cut.

@@ -72,7 +72,7 @@ class Closer:
         has_records = any(start in ledger.open for ledger in ledgers.values())
         self.empty_run = 0 if has_records else self.empty_run + 1
         skipped = (start - (self._intake.closed_until or start)) // seconds
-        self._intake.closed_until = start + seconds
+        self._intake.close_until(start + seconds)
         cells = {
             metric: ledgers[metric].close(start, partial=partial) for metric in sorted(ledgers)
         }

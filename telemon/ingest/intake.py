@@ -31,6 +31,7 @@ class Intake:
 
     Attributes:
         closed_until: Slots that start before this have closed. None until the first one does.
+        sealed_until: A midnight. The days before it take no more records, and may settle.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -38,6 +39,7 @@ class Intake:
         self.partitions: dict[str, Partition] = {}
         self.ledgers: dict[str, Ledger] = {}
         self.closed_until: int | None = None
+        self.sealed_until = 0
 
     def partition(self, name: str) -> Partition:
         if name not in self.partitions:
@@ -59,8 +61,7 @@ class Intake:
         progress = partition.advance(np.minimum(batch.time, now))
         closed = self._slot_start(progress - self._settings.grace_seconds)
         closed = np.maximum(closed, self.closed_until or 0)
-        day_ends = (batch.time // DAY + 1) * DAY
-        too_late = day_ends + self._settings.closing.settle_seconds <= closed
+        too_late = batch.time < self._sealed_until(closed)
         late = (batch.time < closed)[~too_late]
         detail = "the record's day has stopped waiting for late records"
         batch = batch.without(too_late, Reason.TOO_LATE, detail, receipt.rejected)
@@ -69,12 +70,22 @@ class Intake:
             self._enter(self.ledgers[metric], batch[own], late[own], receipt)
         return receipt
 
+    def close_until(self, end: int) -> None:
+        """From now on, records before `end` are late."""
+        self.closed_until = end
+        self.sealed_until = int(self._sealed_until(end))
+
     def too_far_ahead(self, active: Collection[str]) -> set[str]:
         """The partitions to stop reading until the slowest of the `active` ones catches up."""
         progress = {name: self.partition(name).progress for name in active}
         lead = _READ_AHEAD_SLOTS * self._settings.slot_seconds
         limit = min(progress.values(), default=0) + lead
         return {name for name, time in progress.items() if time > limit}
+
+    def _sealed_until(self, closed_until: Ints | int) -> Ints:
+        # A longer wait in the settings must not reopen a day that has settled.
+        midnight = (closed_until - self._settings.closing.settle_seconds) // DAY * DAY
+        return np.maximum(midnight, self.sealed_until)
 
     def _slot_start(self, times: Floats) -> Ints:
         seconds = self._settings.slot_seconds

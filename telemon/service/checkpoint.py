@@ -1,0 +1,171 @@
+"""What a checkpoint of format 1 holds, and how a pipeline gets into and out of it.
+
+Every later release must open this format. A new field needs a default; any other change needs a
+new format number and a way up from this one. The parts, by key:
+
+    outbox                    the messages not yet delivered
+    catalog, METRIC           the pair behind each id
+    open, METRIC, START       timely cells of a slot that has not closed
+    kept, METRIC, START       cells of a slot whose day has not settled
+    monitor, METRIC, NAME     the monitor's own parts: its model, and a part for each day
+"""
+
+import math
+from functools import partial
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+
+from telemon.ingest.catalog import Catalog
+from telemon.ingest.cells import Cells
+from telemon.ingest.ledger import Ledger
+from telemon.ingest.partition import Partition
+from telemon.ingest.records import COLUMNS, Batch, Pair
+from telemon.service.outbox import Outbox
+from telemon.service.pipeline import Pipeline
+from telemon.service.series import Series
+from telemon.service.store import Arrays, Key, Part, Store
+from telemon.service.transport import Message
+from telemon.settings import SettingsError
+
+T = TypeVar("T")
+
+
+class _Held(msgspec.Struct):
+    time: list[float]
+    value: list[float | None]
+    metric: list[str]
+    origin: list[str]
+    destination: list[str]
+    position: list[int]
+    raw: list[bytes]
+
+
+class _Partition(msgspec.Struct):
+    # JSON has no infinity, so a time that is not known yet is null.
+    progress: float | None
+    first: float | None
+    last: float | None
+    newest: float | None
+    held: _Held
+
+
+class _Metric(msgspec.Struct):
+    combine: str  # What the stored history means, should the settings change.
+    amended: set[int]
+    partial: set[int]
+    settled_until: int | None  # Null if the metric has no monitor yet.
+
+
+class _State(msgspec.Struct):
+    slot_seconds: int
+    sequence: int
+    closed_until: int | None
+    sealed_until: int
+    empty_run: int
+    offsets: dict[str, int]
+    partitions: dict[str, _Partition]
+    metrics: dict[str, _Metric]
+
+
+def save_checkpoint(pipeline: Pipeline, store: Store) -> None:
+    """Store the pipeline's state, writing only the parts that have changed."""
+    intake, outbox = pipeline.intake, pipeline.outbox
+    parts: dict[Key, Part] = {
+        ("outbox",): Part((outbox.sequence, len(outbox.messages)), partial(_pack, outbox.messages))
+    }
+    metrics = {}
+    for name, ledger in intake.ledgers.items():
+        series = pipeline.series.get(name)
+        combine = pipeline.settings.metric(name).combine
+        settled_until = series.settled_until if series else None
+        metrics[name] = _Metric(combine, ledger.amended, ledger.partial, settled_until)
+        parts["catalog", name] = Part(ledger.catalog.revision, partial(_pack, ledger.catalog.pairs))
+        for kind, slots in (("open", ledger.open), ("kept", ledger.kept)):
+            for start, cells in slots.items():
+                parts[kind, name, str(start)] = Part(cells.revision, partial(_pack_cells, cells))
+    for name, series in pipeline.series.items():
+        for key, part in series.monitor.parts().items():
+            parts["monitor", name, key] = Part((series.serial, part.revision), part.arrays)
+
+    state = _State(
+        slot_seconds=pipeline.settings.slot_seconds,
+        sequence=outbox.sequence,
+        closed_until=intake.closed_until,
+        sealed_until=intake.sealed_until,
+        empty_run=pipeline.closer.empty_run,
+        offsets=pipeline.offsets,
+        partitions={name: _describe(partition) for name, partition in intake.partitions.items()},
+        metrics=metrics,
+    )
+    store.save(msgspec.json.encode(state), parts)
+
+
+def restore_checkpoint(pipeline: Pipeline, store: Store) -> bool:
+    """Bring a new pipeline to the stored state. Returns False if there is none."""
+    if not (stored := store.load()):
+        return False
+    state, parts = msgspec.json.decode(stored[0], type=_State), stored[1]
+    if state.slot_seconds != pipeline.settings.slot_seconds:
+        raise SettingsError(
+            f"slot_seconds is {pipeline.settings.slot_seconds}, but the state in {store.folder} "
+            f"has slots of {state.slot_seconds} s. Change it back, or choose another state_dir"
+        )
+    pipeline.outbox = Outbox(state.sequence)
+    pipeline.outbox.extend(_unpack(parts["outbox",], list[Message]))
+    pipeline.offsets = state.offsets
+    pipeline.intake.closed_until = state.closed_until
+    pipeline.intake.sealed_until = state.sealed_until
+    pipeline.closer.empty_run = state.empty_run
+    for name, described in state.partitions.items():
+        _revive(pipeline.intake.partition(name), described)
+    for name, metric in state.metrics.items():
+        _restore_metric(pipeline, name, metric, parts)
+    return True
+
+
+def _restore_metric(
+    pipeline: Pipeline, name: str, metric: _Metric, parts: dict[Key, Arrays]
+) -> None:
+    def own(kind: str) -> dict[str, Arrays]:
+        return {key[2]: arrays for key, arrays in parts.items() if key[:2] == (kind, name)}
+
+    catalog = Catalog(_unpack(parts["catalog", name], list[Pair | None]))
+    ledger = Ledger(catalog, amended=metric.amended, partial=metric.partial)
+    for kind, slots in (("open", ledger.open), ("kept", ledger.kept)):
+        for start, arrays in own(kind).items():
+            slots[int(start)].add(arrays["cells"])
+    pipeline.intake.ledgers[name] = ledger
+    if metric.settled_until is not None:
+        series = pipeline.series[name] = Series(name, ledger, pipeline.settings)
+        series.settled_until = metric.settled_until
+        series.monitor.restore(own("monitor"))
+        series.index_rows()
+
+
+def _describe(partition: Partition) -> _Partition:
+    strays = partition.strays
+    held = _Held(**{column: getattr(strays.held, column).tolist() for column in COLUMNS})
+    return _Partition(partition.progress, partition.first, partition.last, strays.newest, held)
+
+
+def _revive(partition: Partition, described: _Partition) -> None:
+    partition.progress, partition.first, partition.last = (
+        -math.inf if time is None else time
+        for time in (described.progress, described.first, described.last)
+    )
+    partition.strays.newest = described.newest
+    partition.strays.held = Batch.of(**msgspec.structs.asdict(described.held))
+
+
+def _pack_cells(cells: Cells) -> Arrays:
+    return {"cells": cells.table()}
+
+
+def _pack(document: object) -> Arrays:
+    return {"json": np.frombuffer(msgspec.json.encode(document), np.uint8)}
+
+
+def _unpack(arrays: Arrays, kind: type[T]) -> T:
+    return msgspec.json.decode(arrays["json"].tobytes(), type=kind)

@@ -1,0 +1,31 @@
+"""What `/healthz` and `/readyz` answer."""
+
+import time
+
+_STALL_SECONDS = 120
+
+
+class Health:
+    """Written by the main loop, and read by the HTTP server."""
+
+    def __init__(self) -> None:
+        self.reading = False
+        self.delivering = True
+        self._beat = time.monotonic()
+
+    def beat(self) -> float:
+        """Note that the main loop is turning, and return the monotonic time."""
+        self._beat = time.monotonic()
+        return self._beat
+
+    def why_not_alive(self) -> str | None:
+        if time.monotonic() - self._beat > _STALL_SECONDS:
+            return f"the main loop has not turned for {_STALL_SECONDS} s"
+        return None
+
+    def why_not_ready(self) -> str | None:
+        if not self.reading:
+            return "the input cannot be read"
+        if not self.delivering:
+            return "the output has not been acknowledged"
+        return self.why_not_alive()

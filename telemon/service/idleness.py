@@ -1,0 +1,37 @@
+"""Which partitions no longer hold back the watermark."""
+
+from collections.abc import Collection
+
+
+class Idleness:
+    """A partition is idle when it is fully read and has long given nothing of use.
+
+    Attributes:
+        idle: The partitions that were idle when last seen to be caught up.
+    """
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._quiet_since: dict[str, float] = {}
+        self.idle: set[str] = set()
+
+    def restart(self) -> None:
+        """Give every partition its full time again, as producers are about to send a backlog."""
+        self._quiet_since.clear()
+        self.idle.clear()
+
+    def update(self, heard: Collection[str], caught_up: Collection[str], now: float) -> set[str]:
+        """Returns the partitions that are known to be idle right now."""
+        if heard and self.idle == self._quiet_since.keys():
+            # After total silence, the first partition to speak must not leave the rest behind.
+            self.restart()
+        for name in heard:
+            self._quiet_since[name] = now
+            self.idle.discard(name)
+        confirmed = {
+            name
+            for name in caught_up
+            if now - self._quiet_since.setdefault(name, now) >= self._seconds
+        }
+        self.idle |= confirmed
+        return confirmed

@@ -1,0 +1,127 @@
+"""The main loop: read, close and settle, checkpoint, deliver."""
+
+import threading
+import time
+
+from telemon.ingest.records import Chunk
+from telemon.ingest.strays import Supply
+from telemon.service.checkpoint import save_checkpoint
+from telemon.service.idleness import Idleness
+from telemon.service.pipeline import Pipeline
+from telemon.service.store import Store
+from telemon.service.transport import Reading, Sink, Source
+
+_OUTBOX_BYTES = 8 * 2**20
+_PUBLISH_SECONDS = 0.2
+_CHECKPOINT_SECONDS = 10
+_LAST_DELIVERY_SECONDS = 3
+_NOTHING = Chunk([], [])
+
+
+class Loop:
+    """Drives a pipeline between a source and a sink. Without a store, it keeps no state."""
+
+    def __init__(
+        self, pipeline: Pipeline, source: Source, sink: Sink, store: Store | None = None
+    ) -> None:
+        self._pipeline = pipeline
+        self._source = source
+        self._sink = sink
+        self._store = store
+        self._health = pipeline.telemetry.health
+        self._idleness = Idleness(pipeline.settings.closing.idle_seconds)
+        self._ended: set[str] = set()
+        self._saved_at = self._published_at = time.monotonic()
+        self._unsaved = False
+
+    def run(self, stop: threading.Event) -> None:
+        """Work until the input ends or `stop` is set. Stopping closes no slot."""
+        outbox = self._pipeline.outbox
+        while not stop.is_set() and self._work():
+            now = self._health.beat()
+            waited = now - self._published_at >= _PUBLISH_SECONDS
+            if outbox.size >= _OUTBOX_BYTES or (outbox.messages and waited):
+                self._publish(stop)
+            elif self._unsaved and now - self._saved_at >= _CHECKPOINT_SECONDS:
+                self._save()
+        self._publish(stop)
+
+    def _work(self) -> bool:
+        """Do the most pressing piece of work. Returns False when none will ever be left."""
+        pipeline = self._pipeline
+        if pipeline.step(self._source.now()):
+            return True
+        if pipeline.settlement and (self._input_ended or pipeline.closer.next_start() is not None):
+            pipeline.settlement.wait(_PUBLISH_SECONDS)
+        elif self._input_ended:
+            return False
+        else:
+            self._read()
+        return True
+
+    @property
+    def _input_ended(self) -> bool:
+        return bool(self._ended) and self._ended == self._source.partitions.keys()
+
+    def _read(self) -> None:
+        pipeline, partitions = self._pipeline, self._source.partitions
+        awake = partitions.keys() - self._ended - self._idleness.idle
+        reading = self._source.read(paused=pipeline.intake.too_far_ahead(awake))
+        self._ended |= reading.ended
+        self._unsaved |= bool(reading.chunks)
+        self._health.reading = reading.reachable
+        pipeline.telemetry.lagging(reading.lag)
+
+        heard = [
+            name
+            for name in partitions
+            if (supply := _supply(name, reading))
+            and self._accept(name, reading.chunks.get(name, _NOTHING), supply)
+        ]
+        if not reading.reachable:
+            self._idleness.restart()
+        idle = self._idleness.update(heard, reading.caught_up, time.monotonic())
+        for name in sorted(idle):
+            # Records that are held for witnesses must be let in before their slot closes.
+            self._accept(name, _NOTHING, Supply.IDLE)
+        if self._input_ended:
+            pipeline.finish()
+        elif partitions:
+            pipeline.closer.follow(partitions.keys() - self._ended - idle, self._source.now())
+
+    def _accept(self, name: str, chunk: Chunk, supply: Supply) -> bool:
+        decode = self._source.partitions[name]
+        return self._pipeline.accept(name, chunk, decode, supply, self._source.now())
+
+    def _publish(self, stop: threading.Event) -> None:
+        outbox = self._pipeline.outbox
+        # 1. Store the messages with the state that made them. A crash before this makes them
+        #    afresh from the input, and nobody has seen them.
+        self._save()
+        if not outbox.messages:
+            return
+        # 2. Deliver. Nothing is read meanwhile, so a broker's outage costs no memory.
+        deadline = time.monotonic() + _LAST_DELIVERY_SECONDS
+        while not self._sink.deliver(outbox.messages, outbox.sequence):
+            self._health.delivering = False
+            self._idleness.restart()
+            if self._health.beat() > deadline and stop.is_set():
+                return
+        self._health.delivering = True
+        # 3. Note the delivery. A crash between 2 and 3 sends the same messages again.
+        outbox.mark_delivered()
+        self._save()
+        self._published_at = time.monotonic()
+
+    def _save(self) -> None:
+        if self._store:
+            save_checkpoint(self._pipeline, self._store)
+        self._saved_at, self._unsaved = time.monotonic(), False
+
+
+def _supply(name: str, reading: Reading) -> Supply | None:
+    if name in reading.ended:
+        return Supply.ENDED
+    if name in reading.caught_up:
+        return Supply.CAUGHT_UP
+    return Supply.FLOWING if name in reading.chunks else None

@@ -1,0 +1,115 @@
+"""The output messages, as strict JSON: the encoder writes NaN as null."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.json import encode
+
+from telemon.ingest.records import Pair, Rejection
+from telemon.monitor import Slot, State, top_k
+from telemon.service.transport import Message
+
+SCHEMA = 1
+# With one more row and the envelope, a part stays under a broker's default limit of 1 MB.
+PART_BYTES = 900_000
+_ROW_BYTES_BESIDE_NAMES = 3 * len("-1.2345678901234567e-300,") + len('"unreachable",')
+_DEAD_LETTER_BYTES = 64 * 1024
+STATE_NAMES = np.array([State(code).name.lower() for code in range(len(State))], object)
+
+
+class Ranked(NamedTuple):
+    """One entry of a top-k."""
+
+    rank: int
+    origin: str
+    destination: str
+    value: float
+    low: float
+    high: float
+    state: str
+
+
+def rfc3339(seconds: float) -> str:
+    """An epoch time in UTC, to the second."""
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@dataclass(frozen=True)
+class SlotWriter:
+    """Writes the messages of one metric, for as long as its pairs stay the same."""
+
+    metric: str
+    pairs: tuple[Pair, ...]
+    slot_seconds: int
+
+    def slot(self, slot: Slot, *, partial: bool, settled: bool = False) -> Iterator[Message]:
+        for index, (rows, origins, destinations) in enumerate(self._parts):
+            body = self._envelope("settled" if settled else "slot", slot, partial) | {
+                "part": index,
+                "parts": len(self._parts),
+                "origin": origins,
+                "destination": destinations,
+                "value": slot.value[rows].tolist(),
+                "low": slot.low[rows].tolist(),
+                "high": slot.high[rows].tolist(),
+                "state": STATE_NAMES[slot.state[rows]].tolist(),
+            }
+            yield Message("settled" if settled else "slots", self.metric, encode(body))
+
+    def rank(self, slot: Slot, k: int) -> list[Ranked]:
+        return [
+            Ranked(
+                rank=rank,
+                origin=self.pairs[row][0],
+                destination=self.pairs[row][1],
+                value=float(slot.value[row]),
+                low=float(slot.low[row]),
+                high=float(slot.high[row]),
+                state=STATE_NAMES[slot.state[row]],
+            )
+            for rank, row in enumerate(top_k(slot, k).tolist(), start=1)
+        ]
+
+    def topk(self, slot: Slot, ranking: list[Ranked], *, partial: bool) -> Message:
+        entries = [entry._asdict() for entry in ranking]
+        body = self._envelope("topk", slot, partial) | {"entries": entries}
+        return Message("alerts", self.metric, encode(body))
+
+    def _envelope(self, kind: str, slot: Slot, partial: bool) -> dict[str, object]:
+        return {
+            "schema": SCHEMA,
+            "type": kind,
+            "metric": self.metric,
+            "start": rfc3339(slot.start),
+            "seconds": self.slot_seconds,
+            "partial": partial,
+        }
+
+    @cached_property
+    def _parts(self) -> list[tuple[slice, list[str], list[str]]]:
+        sizes = [len(encode(pair)) + _ROW_BYTES_BESIDE_NAMES for pair in self.pairs]
+        _, firsts = np.unique(np.cumsum(sizes) // PART_BYTES, return_index=True)
+        origins = [origin for origin, _ in self.pairs]
+        destinations = [destination for _, destination in self.pairs]
+        parts = [slice(*ends) for ends in pairwise([*firsts.tolist(), len(self.pairs)])]
+        return [(rows, origins[rows], destinations[rows]) for rows in parts]
+
+
+def dead_letter(partition: str, rejection: Rejection) -> Message:
+    """A record that was not used, with the reason and the place it came from."""
+    body = {
+        "schema": SCHEMA,
+        "type": "dead_letter",
+        "reason": rejection.reason,
+        "detail": rejection.detail,
+        "source": partition,
+        "position": rejection.position,
+        "record": rejection.raw[:_DEAD_LETTER_BYTES].decode(errors="backslashreplace"),
+        "truncated": len(rejection.raw) > _DEAD_LETTER_BYTES,
+    }
+    return Message("dead_letters", partition, encode(body))

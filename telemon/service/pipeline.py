@@ -1,0 +1,117 @@
+"""Records in, messages out, in steps small enough to stop or checkpoint between any two."""
+
+import structlog
+
+from telemon.ingest.closer import ClosedSlot, Closer
+from telemon.ingest.formats import Decoder
+from telemon.ingest.intake import Intake
+from telemon.ingest.records import Chunk, Rejection
+from telemon.ingest.strays import Supply
+from telemon.service.messages import dead_letter, rfc3339
+from telemon.service.outbox import Outbox
+from telemon.service.series import Series
+from telemon.service.settlement import Settlement
+from telemon.service.telemetry import Telemetry
+from telemon.settings import DAY, Settings
+
+log = structlog.get_logger()
+
+_LIVE_SECONDS = 3600
+
+
+class Pipeline:
+    """All the state that a checkpoint holds.
+
+    Attributes:
+        offsets: The position of the next message to read, by partition.
+    """
+
+    def __init__(self, settings: Settings, telemetry: Telemetry) -> None:
+        self.settings = settings
+        self.telemetry = telemetry
+        self.intake = Intake(settings)
+        self.closer = Closer(self.intake, settings)
+        self.series: dict[str, Series] = {}
+        self.offsets: dict[str, int] = {}
+        self.outbox = Outbox()
+        self.settlement: Settlement | None = None
+        self._finishing = False
+
+    def accept(
+        self, partition: str, chunk: Chunk, decode: Decoder, supply: Supply, now: float
+    ) -> bool:
+        """Take a partition's next messages. Returns whether any record was in time for its slot."""
+        unreadable: list[Rejection] = []
+        receipt = self.intake.add(partition, decode(chunk, unreadable), supply, now)
+        receipt.rejected += unreadable
+        if chunk.positions:
+            self.offsets[partition] = chunk.positions[-1] + 1
+        self.outbox.extend(dead_letter(partition, rejection) for rejection in receipt.rejected)
+        self.telemetry.received(partition, receipt)
+        return receipt.timely > 0
+
+    def finish(self) -> None:
+        """The input has ended: the coming steps close every slot and settle every day."""
+        self.closer.finish()
+        self._finishing = True
+
+    def step(self, now: float) -> bool:
+        """Close one slot or settle one. Returns False if that needs more input or a solve."""
+        start = self.closer.next_start()
+        # A live slot never waits for a solve. An old one does, so that history is completed
+        # with the model that it would have had, and no day leaves the window unsolved.
+        is_live = (
+            start is not None and now - start <= _LIVE_SECONDS + 3 * self.settings.slot_seconds
+        )
+        if not is_live and not self.settlement:
+            self.settlement = self._begin_settlement(everything=self._finishing and start is None)
+        if start is not None and (is_live or not self.settlement):
+            self._publish(self.closer.close(start))
+            return True
+        if not self.settlement or not self.settlement.step(self.outbox):
+            return False
+        if self.settlement.done:
+            self.settlement = None
+        return True
+
+    def _publish(self, closed: ClosedSlot) -> None:
+        if closed.skipped:
+            log.warning("long gap in the data", slots=closed.skipped, until=rfc3339(closed.start))
+        if closed.partial:
+            log.info("input has stopped, so a slot closed as partial", start=rfc3339(closed.start))
+        self.telemetry.closed(closed)
+        for metric, cells in closed.cells.items():
+            ledger = self.intake.ledgers[metric]
+            if not len(ledger.catalog):
+                self._forget(metric)
+                continue
+            if metric not in self.series:
+                self.series[metric] = Series(metric, ledger, self.settings)
+            if self.series[metric].monitor.pairs or len(cells.table()):
+                self._complete(self.series[metric], closed)
+
+    def _complete(self, series: Series, closed: ClosedSlot) -> None:
+        partial = closed.partial
+        slot = series.observe(closed.start, closed.cells[series.name], partial=partial)
+        ranking = series.writer.rank(slot, self.settings.top_k)
+        self.outbox.extend(series.writer.slot(slot, partial=partial))
+        self.outbox.extend([series.writer.topk(slot, ranking, partial=partial)])
+        self.telemetry.completed(series, slot, ranking, partial=partial)
+
+    def _begin_settlement(self, *, everything: bool) -> Settlement | None:
+        due = [
+            (day, metric)
+            for metric, series in self.series.items()
+            for day in series.unsettled_days()
+            if everything or day * DAY < self.intake.sealed_until
+        ]
+        if not due:
+            return None
+        day, metric = min(due)
+        return Settlement(self.series[metric], day, self.telemetry)
+
+    def _forget(self, metric: str) -> None:
+        del self.intake.ledgers[metric]
+        if self.series.pop(metric, None):
+            log.info("metric dropped after a whole window without data", metric=metric)
+            self.telemetry.forget(metric)

@@ -1,0 +1,69 @@
+"""The two ends of the loop. `run`, `replay` and `demo` differ in nothing else."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+from telemon.ingest.formats import Decoder
+from telemon.ingest.records import Chunk
+
+# These are the keys of the [output] settings.
+Stream = Literal["slots", "settled", "alerts", "dead_letters"]
+
+
+class ServiceError(Exception):
+    """A failure that the operator has to put right. The message says what it is."""
+
+
+class Message(NamedTuple):
+    """One output message. Messages with the same key stay in order."""
+
+    stream: Stream
+    key: str
+    value: bytes
+
+
+@dataclass
+class Reading:
+    """What a source has to say after one read.
+
+    Attributes:
+        chunks: New messages, by partition.
+        caught_up: Partitions that had nothing more to read when asked after this read.
+        ended: Partitions that will never have more.
+        reachable: False while the source cannot tell what there is to read.
+        lag: Unread messages by partition, where the source has just found out.
+    """
+
+    chunks: dict[str, Chunk] = field(default_factory=dict)
+    caught_up: set[str] = field(default_factory=set)
+    ended: set[str] = field(default_factory=set)
+    reachable: bool = True
+    lag: dict[str, int] = field(default_factory=dict)
+
+
+class Source(Protocol):
+    """Where measurements come from.
+
+    Attributes:
+        partitions: The decoder of each partition that is known so far.
+    """
+
+    partitions: dict[str, Decoder]
+
+    def now(self) -> float:
+        """The present in event time, or infinity if all the data is history."""
+
+    def read(self, paused: Collection[str]) -> Reading:
+        """Read some more, but not from the `paused` partitions."""
+
+
+class Sink(Protocol):
+    """Where output goes."""
+
+    def deliver(self, messages: Sequence[Message], sequence: int) -> bool:
+        """Work briefly on delivering `messages`, the first of which has the number `sequence`.
+
+        Returns:
+            Whether all have arrived. If not, the next call brings the same messages.
+        """
