@@ -53,14 +53,15 @@ class Deployment(AbstractContextManager):
                 {self.topic: {"num_partitions": PARTITIONS}}, wait_for_metadata=True
             )
 
-    def produce(self, records, partitions=PARTITIONS):
-        """Send one record a message, by origin to the first `partitions`. Bytes go to the first."""
-        with KafkaProducer(bootstrap_servers=self.broker, linger_ms=20) as producer:
+    def produce(self, records, partitions=PARTITIONS, **options):
+        """Send one record a message, by pair to the first `partitions`. Bytes go to the first."""
+        with KafkaProducer(bootstrap_servers=self.broker, linger_ms=20, **options) as producer:
             for record in records:
                 if isinstance(record, bytes):
                     producer.send(self.topic, record, partition=0)
                 else:
-                    partition = zlib.crc32(record["origin"].encode()) % partitions
+                    pair = f"{record['origin']} {record['destination']}"
+                    partition = zlib.adler32(pair.encode()) % partitions
                     producer.send(self.topic, json.dumps(record).encode(), partition=partition)
 
     def start(self):

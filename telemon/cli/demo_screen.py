@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from telemon.evaluation.network import Network
@@ -81,9 +81,15 @@ class DemoScreen:
     def _frame(self, topk: dict[str, Any], end: int) -> RenderableType:
         done = (end - self._first) / (self._live - self._first)
         phase = "live" if done >= 1 else f"fast-forward {done:.0%}"
-        table = Table("rank", "pair", "Mbit/s", "90% interval", "state", "truth", box=None)
-        for index in (0, 2, 3, 5):
-            table.columns[index].justify = "right"
+        table = Table(
+            Column("rank", justify="right"),
+            "pair",
+            Column("Mbit/s", justify="right"),
+            Column("90% interval", justify="right", min_width=16),
+            Column("state", min_width=9),
+            Column("truth", justify="right", min_width=6),
+            box=None,
+        )
         truth = self._network.truth(_start(topk))
         for entry in topk["entries"][:_ROWS]:
             pair, estimated = (entry["origin"], entry["destination"]), entry["state"] == "estimated"

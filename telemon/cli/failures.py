@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import wraps
 
 import structlog
-from kafka.errors import KafkaError
 
 from telemon.cli import EXIT_FAILED
 from telemon.service.transport import ServiceError
+from telemon.settings import SettingsError
 
 log = structlog.get_logger()
 
@@ -16,16 +16,18 @@ Command = Callable[[Namespace], int]
 
 
 def logs_failure(command: Command) -> Command:
-    """Turn a failure of the surroundings, such as a full disk, into a log line and a status."""
+    """Turn a failure, such as a full disk, into a log line and a status."""
 
     @wraps(command)
     def guarded(arguments: Namespace) -> int:
         try:
             return command(arguments)
-        except BrokenPipeError:
+        except (SettingsError, BrokenPipeError):
             raise
-        except (ServiceError, KafkaError, OSError) as error:
+        except (ServiceError, OSError) as error:
             log.error("failed", error=str(error))
-            return EXIT_FAILED
+        except Exception:  # A traceback belongs in the log like everything else.
+            log.exception("failed unexpectedly")
+        return EXIT_FAILED
 
     return guarded

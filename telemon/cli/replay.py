@@ -16,6 +16,7 @@ from rich.progress import DownloadColumn, Progress
 
 from telemon.cli.failures import logs_failure
 from telemon.ingest.formats import decoder_for
+from telemon.ingest.records import Reason
 from telemon.service.files import FileSource, LineSink
 from telemon.service.logs import configure_logging
 from telemon.service.loop import Loop
@@ -45,10 +46,12 @@ def execute(arguments: Namespace) -> int:
     rejected = dict(telemetry.totals)
     timely, late = rejected.pop("timely", 0), rejected.pop("late", 0)
     log.info("replay finished", timely=timely, late=late, rejected=rejected)
+    if late + rejected.get(Reason.TOO_LATE, 0) > timely:
+        log.warning("most records came after their slot had closed: sort each file by time")
     if source.failures:
         raise ServiceError("; ".join(source.failures))
     if not timely:
-        raise ServiceError("no usable record: expected one JSON record, or one array, on each line")
+        raise ServiceError("no record could be used")
     return 0
 
 

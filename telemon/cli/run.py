@@ -1,13 +1,13 @@
 """`telemon run`."""
 
 from argparse import Namespace
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import structlog
 
 from telemon.cli.failures import logs_failure
 from telemon.service.checkpoint import restore_checkpoint
-from telemon.service.cluster import connected
+from telemon.service.cluster import connect
 from telemon.service.kafka_sink import KafkaSink
 from telemon.service.kafka_source import KafkaSource
 from telemon.service.logs import configure_logging
@@ -30,14 +30,13 @@ def execute(arguments: Namespace) -> int:
     configure_logging(settings.log_level)
     telemetry = Telemetry()
     pipeline = Pipeline(settings, telemetry)
-    with closing(Store(settings.state_dir)) as store:
+    with ExitStack() as cleanup:
+        store = cleanup.enter_context(closing(Store(settings.state_dir)))
         resumed = restore_checkpoint(pipeline, store)
-        with serving(settings.http.listen, telemetry) as url:
-            log.info("started", url=url, state_dir=str(settings.state_dir), resumed=resumed)
-            with connected(settings, telemetry.health, stop) as clients:
-                if clients:
-                    consumer, producer, topics = clients
-                    source = KafkaSource(consumer, settings.input, pipeline.offsets)
-                    Loop(pipeline, source, KafkaSink(producer, topics), store).run(stop)
+        url = cleanup.enter_context(serving(settings.http.listen, telemetry))
+        log.info("started", url=url, state_dir=str(settings.state_dir), resumed=resumed)
+        if clients := connect(settings, telemetry.health, stop, cleanup):
+            source = KafkaSource(clients.consumer, settings.input, pipeline.offsets)
+            Loop(pipeline, source, KafkaSink(clients.producer, clients.topics), store).run(stop)
     log.info("stopped")
     return 0

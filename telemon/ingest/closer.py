@@ -41,7 +41,7 @@ class Closer:
         """
         seconds, grace = self._settings.slot_seconds, self._settings.grace_seconds
         partitions = self._intake.partitions.values()
-        fastest = max((partition.progress for partition in partitions), default=-math.inf)
+        fastest = self._intake.fastest()
         slowest = min((self._intake.partition(name).progress for name in active), default=fastest)
         self._watermark = slowest - grace
         self._silent_until = -math.inf

@@ -1,5 +1,6 @@
 """Sorts measurements into cells: timely, late, or not at all."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -52,7 +53,7 @@ class Intake:
         receipt = Receipt()
         partition = self.partition(name)
         batch = drop_invalid(batch, self._settings, now, receipt.rejected)
-        batch = partition.strays.admit(batch, supply, receipt.rejected)
+        batch = partition.strays.admit(batch, supply, self.fastest(), receipt.rejected)
         if not len(batch):
             return receipt
 
@@ -69,6 +70,10 @@ class Intake:
         for metric, own in self._by_metric(batch, receipt):
             self._enter(self.ledgers[metric], batch[own], late[own], receipt)
         return receipt
+
+    def fastest(self) -> float:
+        """The progress of the partition that has come furthest."""
+        return max((each.progress for each in self.partitions.values()), default=-math.inf)
 
     def close_until(self, end: int) -> None:
         """From now on, records before `end` are late."""

@@ -4,22 +4,27 @@ import codecs
 import functools
 from collections.abc import Iterator
 from datetime import tzinfo
+from typing import Annotated
 
 import msgspec
 
 from telemon.ingest.records import MAX_MESSAGE_BYTES, Batch, Chunk, Reason, Rejection
 from telemon.ingest.timestamps import parse_time
 
+# In one message. Each costs a dead letter, which can be a hundred times its size.
+MAX_MALFORMED = 1000
+
 
 class _Record(msgspec.Struct, gc=False):
     time: float | str
     origin: str
     destination: str
-    value: float
+    # The bounds keep out "NaN" and "inf", since a number may come in quotes.
+    value: Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
     metric: str = "value"
 
 
-_decode_record = msgspec.json.Decoder(_Record).decode
+_decode_record = msgspec.json.Decoder(_Record, strict=False).decode
 _decode_any = msgspec.json.Decoder(msgspec.Raw).decode
 _decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -64,12 +69,24 @@ def _records(chunk: Chunk, rejected: list[Rejection]) -> Iterator[tuple[_Record,
         try:
             yield _decode_record(payload), position, payload
         except _UNREADABLE:
-            # Each piece is decoded alone, so that a bad record costs none of its neighbours.
-            for piece in _pieces(payload):
-                try:
-                    yield _decode_record(piece), position, piece
-                except _UNREADABLE as error:
-                    rejected.append(Rejection(Reason.MALFORMED, str(error), position, piece))
+            yield from _records_among_pieces(payload, position, rejected)
+
+
+def _records_among_pieces(
+    payload: bytes, position: int, rejected: list[Rejection]
+) -> Iterator[tuple[_Record, int, bytes]]:
+    # Each piece is decoded alone, so that a bad record costs none of its neighbours.
+    malformed = 0
+    for piece in _pieces(payload):
+        try:
+            yield _decode_record(piece), position, piece
+        except _UNREADABLE as error:
+            malformed += 1
+            if malformed > MAX_MALFORMED:
+                detail = f"the rest of the message was left after {MAX_MALFORMED} malformed records"
+                rejected.append(Rejection(Reason.MALFORMED, detail, position, payload))
+                return
+            rejected.append(Rejection(Reason.MALFORMED, str(error), position, piece))
 
 
 def _pieces(payload: bytes) -> Iterator[bytes]:

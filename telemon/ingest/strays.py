@@ -36,14 +36,17 @@ class StrayFilter:
     newest: float | None = None
     held: Batch = field(default_factory=Batch.of)
 
-    def admit(self, batch: Batch, supply: Supply, rejected: list[Rejection]) -> Batch:
+    def admit(
+        self, batch: Batch, supply: Supply, elsewhere: float, rejected: list[Rejection]
+    ) -> Batch:
+        """`elsewhere` is how far any partition has come, and vouches for a lone record."""
         batch = self.held + batch
         stray = np.zeros(len(batch), bool)
         index = self._pass_until_leap(batch.time, 0)
         while index < len(batch):
             time = float(batch.time[index])
             witnesses = batch.time[index + 1 : index + 1 + WITNESSES]
-            if self._must_wait(time, len(witnesses), supply):
+            if self._must_wait(time, len(witnesses), supply, elsewhere):
                 break
             if self._is_stray(time, witnesses):
                 stray[index] = True
@@ -63,14 +66,16 @@ class StrayFilter:
         self.newest = float(newest[passed])
         return start + passed
 
-    def _must_wait(self, time: float, witnesses: int, supply: Supply) -> bool:
+    def _must_wait(self, time: float, witnesses: int, supply: Supply, elsewhere: float) -> bool:
         match supply:
             case Supply.FLOWING:
                 return witnesses < WITNESSES
             case Supply.CAUGHT_UP:
                 return witnesses < 2
             case Supply.IDLE if self.newest is None:
-                return witnesses < 2 and time < _UNSET_CLOCK_BEFORE
+                if elsewhere == -math.inf:
+                    return witnesses < 2 and time < _UNSET_CLOCK_BEFORE
+                return witnesses < 2 and abs(time - elsewhere) > self.leap_seconds
             case Supply.IDLE:
                 return witnesses < 1
             case Supply.ENDED:

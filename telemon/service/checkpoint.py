@@ -16,6 +16,7 @@ from typing import TypeVar
 
 import msgspec
 import numpy as np
+import structlog
 
 from telemon.ingest.catalog import Catalog
 from telemon.ingest.cells import Cells
@@ -28,6 +29,8 @@ from telemon.service.series import Series
 from telemon.service.store import Arrays, Key, Part, Store
 from telemon.service.transport import Message
 from telemon.settings import SettingsError
+
+log = structlog.get_logger()
 
 T = TypeVar("T")
 
@@ -52,7 +55,7 @@ class _Partition(msgspec.Struct):
 
 
 class _Metric(msgspec.Struct):
-    combine: str  # What the stored history means, should the settings change.
+    combine: str
     amended: set[int]
     partial: set[int]
     settled_until: int | None  # Null if the metric has no monitor yet.
@@ -131,6 +134,10 @@ def _restore_metric(
     def own(kind: str) -> dict[str, Arrays]:
         return {key[2]: arrays for key, arrays in parts.items() if key[:2] == (kind, name)}
 
+    if metric.combine != pipeline.settings.metric(name).combine:
+        log.warning(
+            "the window holds values combined in another way", metric=name, by=metric.combine
+        )
     catalog = Catalog(_unpack(parts["catalog", name], list[Pair | None]))
     ledger = Ledger(catalog, amended=metric.amended, partial=metric.partial)
     for kind, slots in (("open", ledger.open), ("kept", ledger.kept)):

@@ -1,8 +1,8 @@
 """Reaching the Kafka cluster, and making sure of the output topics."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
+from typing import NamedTuple
 
 import structlog
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
@@ -18,30 +18,36 @@ _MAX_RETRY_SECONDS = 30
 _FOREVER_MS = 2**31 - 1
 
 
-@contextmanager
-def connected(
-    settings: Settings, health: Health, stop: threading.Event
-) -> Iterator[tuple[KafkaConsumer, KafkaProducer, dict[str, str]] | None]:
-    """Wait for the cluster. Yields the clients and each stream's topic, or None if stopped."""
+class Clients(NamedTuple):
+    """A connection to the cluster. `topics` names the topic of each output stream."""
+
+    consumer: KafkaConsumer
+    producer: KafkaProducer
+    topics: dict[str, str]
+
+
+def connect(
+    settings: Settings, health: Health, stop: threading.Event, cleanup: ExitStack
+) -> Clients | None:
+    """Wait for the cluster, unless `stop` is set first. `cleanup` will close the clients."""
     pause = 1
     while not stop.is_set():
         health.beat()
-        with ExitStack() as clients:
-            try:
+        try:
+            with ExitStack() as attempt:
                 topics = _create_output_topics(settings)
                 consumer = _consumer(settings)
-                clients.callback(consumer.close, timeout_ms=500)
+                attempt.callback(consumer.close, timeout_ms=500)
                 producer = _producer(settings)
-                clients.callback(_abandon, producer)
-            except RetriableError as error:
-                servers = settings.kafka.bootstrap_servers
-                log.warning("waiting for Kafka", servers=servers, error=str(error))
-            else:
-                yield consumer, producer, topics
-                return
+                attempt.callback(_abandon, producer)
+                cleanup.push(attempt.pop_all())
+                return Clients(consumer, producer, topics)
+        except RetriableError as error:
+            servers = settings.kafka.bootstrap_servers
+            log.warning("waiting for Kafka", servers=servers, error=str(error))
         stop.wait(pause)
         pause = min(2 * pause, _MAX_RETRY_SECONDS)
-    yield None
+    return None
 
 
 def _common(settings: Settings) -> dict[str, object]:

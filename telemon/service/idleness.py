@@ -10,7 +10,8 @@ class Idleness:
         idle: The partitions that were idle when last seen to be caught up.
     """
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, partitions: Collection[str], seconds: float) -> None:
+        self._partitions = partitions
         self._seconds = seconds
         self._quiet_since: dict[str, float] = {}
         self.idle: set[str] = set()
@@ -22,7 +23,7 @@ class Idleness:
 
     def update(self, heard: Collection[str], caught_up: Collection[str], now: float) -> set[str]:
         """Returns the partitions that are known to be idle right now."""
-        if heard and self.idle == self._quiet_since.keys():
+        if heard and self.idle.issuperset(self._partitions):
             # After total silence, the first partition to speak must not leave the rest behind.
             self.restart()
         for name in heard:

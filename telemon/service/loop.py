@@ -13,6 +13,7 @@ from telemon.service.transport import Reading, Sink, Source
 
 _OUTBOX_BYTES = 8 * 2**20
 _PUBLISH_SECONDS = 0.2
+_READ_SECONDS = 1
 _CHECKPOINT_SECONDS = 10
 _LAST_DELIVERY_SECONDS = 3
 _NOTHING = Chunk([], [])
@@ -29,9 +30,9 @@ class Loop:
         self._sink = sink
         self._store = store
         self._health = pipeline.telemetry.health
-        self._idleness = Idleness(pipeline.settings.closing.idle_seconds)
+        self._idleness = Idleness(source.partitions, pipeline.settings.closing.idle_seconds)
         self._ended: set[str] = set()
-        self._saved_at = self._published_at = time.monotonic()
+        self._read_at = self._saved_at = self._published_at = time.monotonic()
         self._unsaved = False
 
     def run(self, stop: threading.Event) -> None:
@@ -49,14 +50,17 @@ class Loop:
     def _work(self) -> bool:
         """Do the most pressing piece of work. Returns False when none will ever be left."""
         pipeline = self._pipeline
-        if pipeline.step(self._source.now()):
+        wants_input = not self._input_ended and pipeline.closer.next_start() is None
+        # Publishing a large settled day takes long, and live slots must not queue behind it.
+        overdue = wants_input and time.monotonic() - self._read_at >= _READ_SECONDS
+        if not overdue and pipeline.step(self._source.now()):
             return True
-        if pipeline.settlement and (self._input_ended or pipeline.closer.next_start() is not None):
-            pipeline.settlement.wait(_PUBLISH_SECONDS)
-        elif self._input_ended:
-            return False
-        else:
+        if wants_input:
             self._read()
+        elif pipeline.settlement:
+            pipeline.settlement.wait(_PUBLISH_SECONDS)
+        else:
+            return False
         return True
 
     @property
@@ -67,6 +71,7 @@ class Loop:
         pipeline, partitions = self._pipeline, self._source.partitions
         awake = partitions.keys() - self._ended - self._idleness.idle
         reading = self._source.read(paused=pipeline.intake.too_far_ahead(awake))
+        self._read_at = time.monotonic()
         self._ended |= reading.ended
         self._unsaved |= bool(reading.chunks)
         self._health.reading = reading.reachable

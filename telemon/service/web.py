@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 import structlog
-from prometheus_client import generate_latest
+from prometheus_client import disable_created_metrics, generate_latest
 
 from telemon.service.telemetry import Telemetry
 from telemon.service.transport import ServiceError
@@ -71,6 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
 @contextmanager
 def serving(listen: str, telemetry: Telemetry) -> Iterator[str]:
     """Serve in the background, and yield the URL, which has the real port if 0 was asked for."""
+    disable_created_metrics()  # type: ignore[no-untyped-call]  # They would double the counters.
     try:
         server = _Server(*split_address(listen), telemetry)
     except OSError as error:

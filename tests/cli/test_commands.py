@@ -135,3 +135,24 @@ def test_the_demo_says_what_it_is_beats_the_last_value_and_stops_on_a_signal():
     error, last_value_error = re.search(r"([\d.]+); last value ([\d.]+)", text).groups()
     assert float(error) < float(last_value_error)
     assert 'telemon_solves_total{metric="value",start="warm"} 1.0' in metrics
+
+
+ENDLESS_SOLVE = """
+import numpy, telemon.cli, telemon.monitor
+
+def run(solve):
+    print("solving", flush=True)
+    while True:
+        numpy.linalg.svd(numpy.ones((300, 300)))
+
+telemon.monitor.Solve.run = run
+telemon.cli.main()
+"""
+
+
+def test_a_signal_ends_the_process_in_the_middle_of_a_solve():
+    command = [sys.executable, "-c", ENDLESS_SOLVE, "demo", "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
+        solving = "solving\n" in demo.stdout
+        demo.terminate()
+    assert (solving, demo.returncode) == (True, 0)

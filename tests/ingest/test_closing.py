@@ -141,6 +141,16 @@ def test_a_lone_record_from_1970_waits_through_silence():
     assert (rig.close(), rig.rejected) == ({0: 3}, [Reason.WRONG_CLOCK])
 
 
+def test_a_lone_record_in_an_idle_partition_must_agree_with_the_others():
+    rig = Rig()
+    rig.add("busy", 0, 1, 2)
+    rig.add("right", 3, supply=Supply.IDLE)
+    rig.add("wrong", 40 * DAY, supply=Supply.IDLE)
+    assert rig.close() == {0: 4}
+    rig.add("wrong", 300, 301, 302)
+    assert (rig.close(), rig.rejected) == ({300: 3}, [Reason.WRONG_CLOCK])
+
+
 def test_a_clock_that_is_ahead_of_the_host_makes_nobody_late():
     rig = Rig()
     rig.add("p", 0, 500, 500, HOUR, HOUR, 10, now=10)

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from telemon.ingest.native import NativeDecoder
+from telemon.ingest.native import MAX_MALFORMED, NativeDecoder
 from telemon.ingest.records import MAX_MESSAGE_BYTES, Chunk, Reason
 
 NOON = 1768478400  # 2026-01-15T12:00:00Z
@@ -23,7 +23,7 @@ def decode(*payloads, zone=None):
 
 
 def test_a_record_becomes_one_row():
-    batch, rejected = decode(record(unknown={"field": 1}), record(metric="rtt", value=3))
+    batch, rejected = decode(record(unknown={"field": 1}), record(metric="rtt", value="3"))
     assert not rejected
     assert batch.time.tolist() == [NOON, NOON]
     assert batch.value.tolist() == [812.5, 3.0]
@@ -87,6 +87,8 @@ def test_a_local_time_needs_a_zone_and_a_single_meaning():
         (b"[1", Reason.MALFORMED),
         (b'{"time": 1}', Reason.MALFORMED),
         (record(value=None), Reason.MALFORMED),
+        (record(value="NaN"), Reason.MALFORMED),
+        (record(value="-inf"), Reason.MALFORMED),
         (record(value=True), Reason.MALFORMED),
         (record(value=float("nan")), Reason.MALFORMED),
         (record().replace(b"812.5", b"1e999"), Reason.MALFORMED),
@@ -102,6 +104,11 @@ def test_a_local_time_needs_a_zone_and_a_single_meaning():
 def test_what_cannot_be_read_is_rejected_with_a_reason(payload, reason):
     batch, rejected = decode(payload)
     assert (len(batch), [rejection.reason for rejection in rejected]) == (0, [reason])
+
+
+def test_a_message_of_junk_makes_a_limited_number_of_rejections():
+    batch, rejected = decode(record() + b"\nx" * 100_000)
+    assert (len(batch), len(rejected)) == (1, MAX_MALFORMED + 1)
 
 
 def test_damaged_bytes_are_read_or_rejected_but_never_raise():

@@ -38,7 +38,8 @@ def daemon(kafka, tmp_path):
 def test_a_backlog_comes_back_completed_and_prometheus_sees_it(daemon, prometheus):
     week = starts(7)
     daemon.create_input()
-    daemon.produce(records(week))
+    for day, codec in enumerate((None, "gzip", "snappy", "lz4", "zstd", None, None)):
+        daemon.produce(records(starts(day + 1)[len(starts(day)) :]), compression_type=codec)
     daemon.start()
     rankings = daemon.messages("alerts", at_least=len(week))
     settled = daemon.messages("settled", at_least=len(starts(6)))
@@ -75,7 +76,7 @@ def test_a_restart_skips_and_repeats_nothing_and_solves_warm(daemon):
     daemon.until(lambda: daemon.events("day settled"))
     daemon.stop()
 
-    daemon.produce(everything[half:] + records([MIDNIGHT + 4 * DAY]) * 2)
+    daemon.produce(everything[half:] + records(starts(4)[-3:]))
     daemon.start()
     slots = daemon.messages("slots", at_least=len(starts(3.5)))[: len(starts(3.5))]
     daemon.until(lambda: len(daemon.events("day settled")) == 3)
