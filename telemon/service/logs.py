@@ -45,5 +45,9 @@ def configure_logging(level: str) -> None:
     )
     logging.basicConfig(handlers=[handler], level=level.upper(), force=True)
     logging.captureWarnings(capture=True)
+    # A producer that is dropped with unsent messages raises in its destructor.
+    sys.unraisablehook = lambda failure: structlog.get_logger().debug(
+        "error in a destructor", exc_info=failure.exc_value
+    )
     # The client logs every retry as an error. telemon reports an outage once, in its own words.
     logging.getLogger("kafka").setLevel(logging.INFO if level == "debug" else logging.CRITICAL)

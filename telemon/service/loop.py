@@ -45,7 +45,8 @@ class Loop:
                 self._publish(stop)
             elif self._unsaved and now - self._saved_at >= _CHECKPOINT_SECONDS:
                 self._save()
-        self._publish(stop)
+        if self._health.delivering:
+            self._publish(stop)
 
     def _work(self) -> bool:
         """Do the most pressing piece of work. Returns False when none will ever be left."""

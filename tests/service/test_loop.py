@@ -1,0 +1,90 @@
+"""The loop, with ends whose failures a test can time exactly."""
+
+import json
+import math
+import threading
+from contextlib import closing
+
+from telemon.ingest.native import NativeDecoder
+from telemon.ingest.records import Chunk
+from telemon.service.checkpoint import restore_checkpoint
+from telemon.service.loop import Loop
+from telemon.service.store import Store
+from telemon.service.transport import Reading
+from tests.outputs import cells, expected_cells
+from tests.service.rig import HOUR, Rig, traffic
+
+AT_ONCE = {"closing": {"idle_seconds": 1e-9}}
+
+
+class Script:
+    """A source that gives its readings in turn, and then sets `stop`."""
+
+    def __init__(self, *readings):
+        self.partitions = {"p": NativeDecoder()}
+        self.stop = threading.Event()
+        self._readings = list(readings)
+
+    def now(self):
+        return math.inf
+
+    def read(self, paused):  # noqa: ARG002
+        if not self._readings:
+            self.stop.set()
+            return Reading()
+        return self._readings.pop(0)
+
+
+class Subscriber:
+    def __init__(self):
+        self.slots = []
+
+    def deliver(self, messages, sequence):  # noqa: ARG002
+        self.slots += [json.loads(each.value) for each in messages if each.stream == "slots"]
+        return True
+
+
+def arriving(records):
+    payloads = [json.dumps(record).encode() for record in records]
+    return Reading({"p": Chunk(payloads, range(len(payloads)))}, caught_up={"p"})
+
+
+def run(rig, source, sink, store=None):
+    Loop(rig.pipeline, source, sink, store).run(source.stop)
+    return sink.slots
+
+
+def test_silence_closes_a_slot_only_when_the_source_confirms_it():
+    outage = [Reading(reachable=False)] * 3
+    assert run(Rig(**AT_ONCE), Script(arriving(traffic(0, 1)), *outage), Subscriber()) == []
+
+    quiet = [Reading(caught_up={"p"})] * 3
+    [slot] = run(Rig(**AT_ONCE), Script(arriving(traffic(0, 1)), *outage, *quiet), Subscriber())
+    assert slot["partial"]
+
+
+def test_a_single_record_is_published_after_silence():
+    lone, quiet = traffic(0, 1)[:1], [Reading(caught_up={"p"})] * 2
+    slots = run(Rig(**AT_ONCE), Script(arriving(lone), *quiet), Subscriber())
+    assert cells(slots, "measured") == expected_cells(lone, HOUR)
+
+
+def test_what_could_not_be_delivered_goes_out_after_a_restart(tmp_path):
+    with closing(Store(tmp_path)) as store:
+        stuck, source = Rig(), Script(arriving(traffic(0, 4)))
+
+        class Unreachable(Subscriber):
+            def deliver(self, *_):
+                source.stop.set()
+                return False
+
+        run(stuck, source, Unreachable(), store)
+        assert stuck.pipeline.telemetry.health.why_not_ready()
+
+        delivered = []
+        for _ in range(2):
+            rig = Rig()
+            restore_checkpoint(rig.pipeline, store)
+            delivered += run(rig, Script(Reading()), Subscriber(), store)
+    assert len(delivered) == 3
+    assert cells(delivered, "measured") == expected_cells(traffic(0, 3), HOUR)
