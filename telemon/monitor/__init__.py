@@ -1,0 +1,21 @@
+"""From closed slots to estimates and rankings. Knows nothing of Kafka or clocks."""
+
+from telemon.monitor.daily.solve import Solution, Solve
+from telemon.monitor.completion import Completion, complete
+from telemon.monitor.live import Audit
+from telemon.monitor.monitor import Monitor
+from telemon.monitor.parts import Part
+from telemon.monitor.slot import Slot, State, top_k
+
+__all__ = [
+    "Audit",
+    "Completion",
+    "Monitor",
+    "Part",
+    "Slot",
+    "Solution",
+    "Solve",
+    "State",
+    "complete",
+    "top_k",
+]

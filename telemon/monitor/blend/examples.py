@@ -1,0 +1,84 @@
+"""Withheld measurements, each with the evidence that there was without it."""
+
+from functools import partial
+
+import numpy as np
+
+from telemon.arrays import Array, Arrays
+from telemon.monitor.blend.evidence import GAP_KINDS, Evidence
+from telemon.monitor.parts import Part
+
+PAGE = 2048
+PAGES = 16
+IMPORTANCE_POWER = 0.5
+ALWAYS_PRACTISED = 0.05
+
+
+class Examples:
+    """The latest examples, in a ring of pages, so that a checkpoint rewrites only the newest."""
+
+    def __init__(self, inputs: int, pages: int = PAGES) -> None:
+        layout = [
+            ("inputs", "f4", inputs),
+            ("target", "f4"),
+            ("importance", "f4"),
+            ("stretch", "f4"),
+            ("gap", "i4"),
+        ]
+        self._ring = np.zeros(pages * PAGE, layout)
+        self.added = 0
+
+    @property
+    def held(self) -> Array:
+        return self._ring[: self.added]
+
+    def add(self, evidence: Evidence, truth: Array, estimate: Array, typical: float) -> None:
+        """`estimate` is the centre, low and high that the blend gave, before any widening."""
+        centre, low, high = estimate
+        new = np.empty(len(truth), self._ring.dtype)
+        new["inputs"], new["gap"] = evidence.inputs.T, evidence.gap
+        new["target"] = (truth - evidence.reference) / evidence.unit
+        # An error of one unit costs more in a large pair. In full, a few pairs would be all that counts.
+        cost = (
+            evidence.unit / typical * ((np.abs(evidence.reference) + evidence.unit) / typical) ** 2
+        )
+        new["importance"] = (np.minimum(cost, 1e3) + 0.01) ** IMPORTANCE_POWER
+        reach = np.where(truth < centre, centre - low, high - centre)
+        new["stretch"] = np.abs(truth - centre) / np.maximum(reach, 1e-4 * evidence.unit)
+        self._ring[(self.added + np.arange(len(new))) % len(self._ring)] = new
+        self.added += len(new)
+
+    def latest(self, count: int) -> Array:
+        """Positions in `held`."""
+        return np.arange(max(self.added - min(count, len(self._ring)), 0), self.added) % len(
+            self._ring
+        )
+
+    def parts(self) -> dict[str, Part]:
+        parts = {}
+        for first in range(0, len(self.held), PAGE):
+            laps, into = divmod(self.added - first, len(self._ring))
+            revision = laps * PAGE + min(into, PAGE)
+            parts[f"examples-{first // PAGE}"] = Part(revision, partial(self._page, first))
+        return parts
+
+    def restore(self, parts: dict[str, Arrays], added: int) -> None:
+        self.added = added
+        for first in range(0, len(self.held), PAGE):
+            for name, column in parts[f"examples-{first // PAGE}"].items():
+                self.held[first : first + PAGE][name] = column
+
+    def _page(self, first: int) -> Arrays:
+        page = self.held[first : first + PAGE]
+        return {name: page[name].copy() for name in page.dtype.names or ()}
+
+
+def gap_weights(withheld: Array, real: Array) -> Array:
+    """For each kind of gap, the weight that makes withheld cells stand for the really missing ones."""
+    withheld, real = (counts / max(counts.sum(), 1e-9) for counts in (withheld, real))
+    return np.asarray((real + ALWAYS_PRACTISED * withheld) / (withheld + 0.003))
+
+
+def gap_counts(gap: Array) -> Array:
+    """How many cells are in each kind of gap."""
+    return np.bincount(gap, minlength=GAP_KINDS)

@@ -1,0 +1,1 @@
+"""The daily solve: OTC on a window, and the estimates that hindsight allows."""

@@ -1,0 +1,64 @@
+"""What the live estimates take from a solve: the daily and weekly course, the factors, and W."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from telemon.arrays import Array, carry
+from telemon.monitor.daily.decomposition import Decomposition
+from telemon.tensor.recovery import Recovery
+
+RANK = 20
+DAILY_SMOOTHING, WEEKLY_SMOOTHING = 0.25 / 24, 0.5 / 24  # in days
+
+
+@dataclass(frozen=True, eq=False)
+class Rhythm:
+    """A pair's usual departure from its level is `scale * (weights @ basis)`."""
+
+    basis: Array  # rank x pairs, orthonormal
+    scale: Array
+    daily: Array  # slots of a day x rank: the weights of an average day
+    weekly: Array  # 7 x slots of a day x rank: what each weekday added to them, last time
+    variance: Array  # how far the weights stray from the average day's
+    recovery: Recovery
+
+    @classmethod
+    def flat(cls, pairs: int, per_day: int) -> "Rhythm":
+        weekly = np.zeros((7, per_day, 0), np.float32)
+        basis, scale = np.zeros((0, pairs), np.float32), np.ones(pairs, np.float32)
+        return cls(basis, scale, weekly[0], weekly, np.ones(0), Recovery.empty(pairs))
+
+    @classmethod
+    def of(cls, fit: Decomposition, first_day: int) -> "Rhythm":
+        """The basis is the leading left singular vectors of the unfolded low-rank tensor."""
+        _, per_day, days = fit.otc.cells.shape
+        left, right = fit.otc.factors.matrices()
+        orthonormal, triangle = np.linalg.qr(left)
+        weights = triangle @ right
+        energy, rotation = np.linalg.eigh(weights @ weights.T)
+        rotation = rotation[:, energy > 1e-4 * energy.max(initial=0)][:, ::-1][:, :RANK]
+        by_day = (weights.T @ rotation).reshape(days, per_day, rotation.shape[1])
+        average = by_day.mean(axis=0)
+        weekly = np.zeros((7, *average.shape), np.float32)
+        for day in range(days)[-7:]:
+            weekly[(first_day + day) % 7] = by_day[day] - average
+        return cls(
+            np.ascontiguousarray((orthonormal @ rotation).T),
+            fit.row_scale,
+            gaussian_filter1d(average, DAILY_SMOOTHING * per_day, axis=0, mode="wrap"),
+            gaussian_filter1d(weekly, WEEKLY_SMOOTHING * per_day, axis=1, mode="nearest"),
+            np.mean((by_day - average) ** 2 + 0.1 * by_day**2, axis=(0, 1)),
+            fit.otc.state.recovery,
+        )
+
+    def moved(self, rows: Array) -> "Rhythm":
+        basis, scale = carry(self.basis, rows), carry(self.scale, rows, 1)
+        return replace(self, basis=basis, scale=scale, recovery=self.recovery.moved(rows))
+
+    def at(self, slot: int) -> Array:
+        """2 x pairs: the daily and the weekly departure in this slot."""
+        day, of_day = divmod(slot, len(self.daily))
+        weights = np.stack([self.daily[of_day], self.weekly[day % 7, of_day]])
+        return np.asarray(weights @ self.basis * self.scale)

@@ -1,0 +1,111 @@
+"""An understudy tracker predicts measurements that it is not shown. The blend learns from that.
+
+What is withheld looks like what is really missing: cells at random, whole outages, and pairs never
+measured. So the blend, its intervals and the audit all hold for the real gaps.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from telemon.arrays import Array, positions
+from telemon.monitor.blend import GAP_KINDS, Blend, Examples, gap_counts, gap_kind
+from telemon.monitor.levels import Question
+from telemon.monitor.live.activity import Activity
+from telemon.monitor.live.audit import Audit, audit, blank_tally, tally
+from telemon.monitor.live.memory import LAST, Memory
+from telemon.monitor.live.outages import copied_outages
+from telemon.monitor.live.tracker import CONTEXT, SIGNALS, Knowledge, Setting, Tracker
+from telemon.monitor.root import from_root
+from telemon.monitor.topology import Move, Topology
+from telemon.monitor.withholding import pretend, toss
+
+WITHHELD_SHARE, MOST_WITHHELD = 0.5, 2000
+OUTAGE_PERIODS_A_DAY = 4
+GAP_SLOTS, LEAST_AUDIT_SLOTS = 50, 24
+TRAIN_EVERY, STEPS_PER_EXAMPLE, LEAST_STEPS, MOST_STEPS = 128, 0.06, 4, 150
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows measured in one slot, their roots, and the other rows."""
+
+    rows: Array
+    root: Array
+    missing: Array
+
+
+@dataclass(eq=False)
+class Rehearsal:
+    """Updated in place by `run`."""
+
+    understudy: Knowledge
+    blend: Blend
+    real_gaps: Array  # missing cells of each kind, in a recent slot
+    tally: Array
+    untrained: int = 0  # examples since the last training
+
+    @classmethod
+    def first(cls, topology: Topology) -> "Rehearsal":
+        blend = Blend.untrained(SIGNALS, CONTEXT)
+        return cls(Knowledge.blank(topology), blend, np.zeros(GAP_KINDS), blank_tally())
+
+    def moved(self, move: Move) -> "Rehearsal":
+        return replace(self, understudy=self.understudy.moved(move))
+
+    def audit(self) -> Audit:
+        return audit(self.tally, self.real_gaps)
+
+    def run(
+        self, setting: Setting, sample: Sample, real: Memory, activity: Activity, examples: Examples
+    ) -> None:
+        """`real` is the memory of the tracker that sees everything, before this slot."""
+        rows, root, missing = sample.rows, sample.root, sample.missing
+        rng = np.random.default_rng(setting.slot % 2**32)
+        age = setting.slot - real.measured_in[0]
+        age[rows] = 0
+        gaps = gap_counts(gap_kind(age[missing], real.count[missing] > 0))
+        self.real_gaps += (gaps - self.real_gaps) * max(1 / GAP_SLOTS, 2 / (activity.slots + 1))
+        self.tally *= 1 - 1 / max(setting.per_day, LEAST_AUDIT_SLOTS)
+
+        silenced = withheld = np.zeros(len(rows), bool)
+        if real.count.any():
+            period = setting.slot * OUTAGE_PERIODS_A_DAY // setting.per_day
+            silenced = copied_outages(setting.topology, activity.rate, age, period)[rows]
+            reverse = setting.topology.reverse
+            reverse_measured = np.append(age == 0, False)[reverse[missing]]
+            share = min(WITHHELD_SHARE, MOST_WITHHELD / max(len(rows), 1))
+            withheld = silenced | toss(positions(rows, reverse[rows]), reverse_measured, share, rng)
+
+        tracker = Tracker(self.understudy, setting)
+        tracker.hear(rows[~withheld], root[~withheld])
+        if len(asked := np.sort(rng.permutation(np.flatnonzero(withheld))[: 2 * MOST_WITHHELD])):
+            question = pretend(rows[asked], missing, real.count, setting.topology, rng)
+            self._predict(tracker, question, root[asked], setting, examples)
+        tracker.hear(rows[withheld & ~silenced], root[withheld & ~silenced])
+        tracker.remember(rows[~silenced], root[~silenced])
+        if self.untrained and self.untrained >= min(TRAIN_EVERY, examples.added / 4):
+            steps = min(LEAST_STEPS + int(STEPS_PER_EXAMPLE * self.untrained), MOST_STEPS)
+            self.blend = self.blend.trained(examples, self.real_gaps, steps).calibrated(
+                examples, self.real_gaps
+            )
+            self.untrained = 0
+
+    def _predict(
+        self,
+        tracker: Tracker,
+        question: Question,
+        truth: Array,
+        setting: Setting,
+        examples: Examples,
+    ) -> None:
+        evidence, memory = tracker.evidence(question), self.understudy.memory
+        typical = setting.yardstick.typical
+        estimate = self.blend.rehearse(examples, evidence, truth, typical)
+        self.untrained += len(truth)
+        # A pair without a last value is given the network's typical one.
+        has_last = (memory.count[question.rows] > 0) & ~question.forget
+        last = np.where(has_last, memory.means[LAST, 0, question.rows], typical)
+        self.tally += tally(
+            evidence.gap, *(from_root(a, 1) for a in (truth, estimate.clip(*setting.bounds), last))
+        )

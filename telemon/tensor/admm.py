@@ -1,0 +1,151 @@
+"""Algorithm 3 of the OTC paper, at one noise level. docs/method.md lists each departure from it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from telemon.arrays import Array, carry
+from telemon.tensor.cells import Cells
+from telemon.tensor.order import order_loss, sample_comparisons
+from telemon.tensor.penalty import prox
+from telemon.tensor.recovery import Recovery
+from telemon.tensor.tsvd import Factors, fold, refine_t_svd
+
+W_EVERY = 3  # W moves slowly and costs as much as P, so it is updated in every third iteration
+W_BATCH_CELLS_PER_ROW = 150
+W_RIDGE_CELLS = 8
+
+
+@dataclass(frozen=True)
+class OtcSettings:
+    """The model, and when to stop.
+
+    Attributes:
+        delta: The penalty's knee, in units of the singular values of noise. Large is the nuclear norm.
+        alpha: The weight of W's estimate of a missing cell, where a measurement weighs 1.
+        beta: The weight of the order loss in fitting W.
+        neighbours: The entries in each row of W. Zero leaves out W and the order loss.
+        max_rank: The highest tubal rank.
+        tolerance: Stop when an iteration's squared change is this share of the squared residual.
+        max_iterations: Give up after this many iterations at one noise level.
+    """
+
+    delta: float = 2.0
+    alpha: float = 0.05
+    beta: float = 0.1
+    neighbours: int = 6
+    max_rank: int = 32
+    tolerance: float = 1e-3
+    max_iterations: int = 60
+
+
+@dataclass(frozen=True, eq=False)
+class OtcState:
+    """All that one solve hands to the next."""
+
+    factors: Factors
+    recovery: Recovery
+    noise: float  # how loosely P follows the measurements; zero would be the paper's constraint
+
+    def moved(self, rows: Array, days: Array) -> "OtcState":
+        """A start for other rows and days. Each says where it stood, or is -1 if it is new.
+
+        A new row starts at zero, and a new day at the mean of the days.
+        """
+        left, right = self.factors.matrices()
+        by_day = right.reshape(len(right), self.factors.days, self.factors.right.shape[1])
+        by_day = np.concatenate([by_day, by_day.mean(axis=1, keepdims=True)], axis=1)[:, days]
+        width = by_day.shape[1] * by_day.shape[2]
+        estimate = carry(left, rows, axis=0) @ by_day.reshape(len(right), width)
+        # The subspaces of the nearest frequency are the best guess for a window of another length.
+        nearest = np.rint(np.arange(len(days) // 2 + 1) * self.factors.days / len(days)).astype(int)
+        subspaces = self.factors.right[nearest.clip(max=len(self.factors.right) - 1)]
+        factors = refine_t_svd(fold(estimate, len(days)), subspaces)
+        return OtcState(factors, self.recovery.moved(rows), self.noise)
+
+
+@dataclass(frozen=True, eq=False)
+class CommonScale:
+    """`offset + scale * value` is comparable between rows, where each row was normalised."""
+
+    offset: Array
+    scale: Array
+
+
+class Admm:
+    """Solves for one set of measurements, at any noise level and from any start."""
+
+    def __init__(self, cells: Cells, common: CommonScale, settings: OtcSettings) -> None:
+        self._cells, self._common, self._settings = cells, common, settings
+        rows, slots, days = cells.shape
+        self._share = len(cells) / (rows * slots * days)
+        self._size = float(np.sqrt(np.mean(cells.value**2))) or 1.0
+        # The largest singular value that a tensor of pure noise, sampled like this, would show.
+        self._unit = self._size * (rows**0.5 + slots**0.5) / self._share**0.5
+        self._batches = max(1, round(len(cells) / (W_BATCH_CELLS_PER_ROW * rows)))
+        self._rng = np.random.default_rng(0)
+        self.iterations = 0
+
+    def solve(self, start: OtcState, *, resume: bool) -> tuple[OtcState, bool]:
+        """The solution at `start.noise`, and whether it converged.
+
+        Off the measured cells Y and Z follow from P and W in closed form, so they are held only at
+        the measured cells. `resume` says that `start` is nearly a solution, and so implies Z.
+        """
+        cells, settings = self._cells, self._settings
+        x, at = cells.value, cells.flat
+        fidelity = 1 / (self._share * start.noise)
+        mu = fidelity * self._share**0.5  # critically damped: less oscillates, more creeps
+        factors, recovery = start.factors, start.recovery
+        p = factors.unfolded()
+        fitted = p.ravel()[at]
+        z = fidelity * (fitted - x) * resume
+        pull = None
+        for iteration in range(settings.max_iterations):
+            self.iterations += 1
+            # Step 5: W.
+            if settings.neighbours and iteration % W_EVERY == 0:
+                pull = None
+                residuals = cells.spread(x - fitted)
+                recovery = self._update_w(recovery, residuals)
+                pull = (recovery.matrix() * (settings.alpha * fidelity / mu)) @ residuals
+                del residuals
+            # Steps 6 and 7: Y and Z.
+            y = (fidelity * x + mu * fitted + z) / (fidelity + mu)
+            z += mu * (fitted - y)
+            # Step 4: P, as the prox of Y - Z/mu, which is built in the place of P.
+            if pull is not None:
+                p += pull
+            p.ravel()[at] = y - z / mu
+            factors = self._shrink(refine_t_svd(fold(p, factors.days), factors.right), mu)
+            np.matmul(*factors.matrices(), out=p)
+            # Step 10.
+            previous, fitted = fitted, p.ravel()[at]
+            change, residual = fitted - previous, fitted - x
+            if iteration and change @ change <= settings.tolerance * (residual @ residual):
+                return OtcState(factors, recovery, start.noise), True
+        return OtcState(factors, recovery, start.noise), False
+
+    def _shrink(self, factors: Factors, mu: float) -> Factors:
+        """Algorithm 2, with the penalty scaled to a slope of one at zero, whatever delta is."""
+        delta = self._settings.delta
+        shrunk = prox(factors.singular / self._unit, delta, mu * (1 + delta) / delta)
+        return replace(factors, singular=shrunk * self._unit)
+
+    def _update_w(self, recovery: Recovery, residuals: Array) -> Recovery:
+        """Eq. 29: fit W to the residuals and to the measured order, on a batch of slots."""
+        in_batch = self._rng.integers(self._batches, size=self._cells.columns) == 0
+        batch = self._cells[np.flatnonzero(in_batch[self._cells.column])]
+        hops = (recovery.neighbours[batch.row] - batch.row[:, None]).astype(np.int64)
+        news = residuals.take(batch.flat[:, None] + hops * batch.columns)
+        miss = np.einsum("ij,ij->i", news, recovery.weights[batch.row]) - residuals.take(batch.flat)
+        gradient = miss
+        if self._settings.beta:
+            scale = self._common.scale[batch.row]
+            measured = self._common.offset[batch.row] + scale * batch.value
+            comparisons = sample_comparisons(batch.column, measured, self._rng)
+            margin = self._size * np.hypot(scale[comparisons.higher], scale[comparisons.lower])
+            _, slope = order_loss(measured + scale * miss, comparisons, margin)
+            gradient = miss + self._settings.beta / 2 * self._size**2 * scale * slope
+        ridge = W_RIDGE_CELLS * self._size**2 / self._batches**0.5
+        return recovery.descended(batch.row, news, gradient, ridge)

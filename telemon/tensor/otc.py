@@ -1,0 +1,142 @@
+"""Order-preserved tensor completion: `admm.py` solves it, and held-out cells choose how tightly.
+
+The paper raises mu until P passes through every measurement, noise included. Here the fit tightens
+in stages, for as long as that brings the estimates closer to measurements that it has not seen.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from telemon.arrays import Array
+from telemon.tensor.admm import Admm, CommonScale, OtcSettings, OtcState
+from telemon.tensor.cells import Cells
+from telemon.tensor.recovery import Recovery
+from telemon.tensor.tsvd import Factors, fold
+
+__all__ = ["OtcResult", "OtcSettings", "fit_otc", "otc"]
+
+HELD_OUT_SHARE = 0.1
+LOOSEST, TIGHTEST = 1.4, 1e-7
+TIGHTEN = 0.7
+PURE_NOISE = 0.5  # by this level a tensor has shown structure, if it has any
+WORTHWHILE = 0.999
+CANDIDATES = 24
+SKETCH_COLUMNS = 1024
+DEFAULTS = OtcSettings()
+
+
+@dataclass(frozen=True, eq=False)
+class OtcResult:
+    """A solved OTC problem. `state` warm-starts the next."""
+
+    cells: Cells
+    state: OtcState
+    converged: bool
+    iterations: int
+
+    @property
+    def factors(self) -> Factors:
+        return self.state.factors
+
+    @cached_property
+    def tensor(self) -> Array:
+        """The measurements where there are any, and P + W (X - P) elsewhere."""
+        cells, estimate = self.cells, self.factors.unfolded()
+        residuals = cells.spread(cells.value - estimate.ravel()[cells.flat])
+        estimate += self.state.recovery.matrix() @ residuals
+        estimate.ravel()[cells.flat] = cells.value
+        return fold(estimate, self.factors.days)
+
+
+def otc(
+    observed: ArrayLike, settings: OtcSettings = DEFAULTS, *, start: OtcState | None = None
+) -> OtcResult:
+    """Complete a pairs x slots x days array, in which NaN marks a missing cell."""
+    tensor = np.asarray(observed)
+    tensor = tensor.astype(np.result_type(tensor, np.float32), copy=False)
+    if tensor.ndim != 3:
+        raise ValueError(f"observed must have three axes, not {tensor.ndim}")
+    cells = Cells.of(tensor)
+    if not len(cells):
+        raise ValueError("observed has no measured cell")
+    if np.isinf(cells.value).any():
+        raise ValueError("observed must be finite; use NaN for a missing cell")
+    rng = np.random.default_rng(0)
+    held = rng.permutation(len(cells)) < int(HELD_OUT_SHARE * len(cells))
+    common = CommonScale(np.zeros(cells.rows), np.ones(cells.rows))
+    candidates = rng.integers(cells.rows, size=(cells.rows, CANDIDATES))
+    tuned = fit_otc(
+        cells[~held], common, settings, start, held_out=cells[held], candidates=candidates
+    )
+    final = fit_otc(cells, common, settings, tuned.state)
+    return replace(final, iterations=tuned.iterations + final.iterations)
+
+
+def fit_otc(
+    cells: Cells,
+    common: CommonScale,
+    settings: OtcSettings,
+    start: OtcState | None,
+    *,
+    held_out: Cells | None = None,
+    candidates: Array | None = None,
+) -> OtcResult:
+    """Solve at the noise level of `start`, or from there at the level that `held_out` favours.
+
+    `candidates` has, for each row, other rows that may become its neighbours in W.
+    """
+    warm = start is not None
+    state = start or _cold_start(cells, settings)
+    if (
+        *state.factors.left.shape[1:2],
+        *state.factors.right.shape[1:2],
+        state.factors.days,
+    ) != cells.shape:
+        raise ValueError(
+            f"start does not fit a tensor of the shape {cells.shape}; see OtcState.moved"
+        )
+    if candidates is not None and settings.neighbours:
+        state = _with_neighbours(state, cells, candidates, settings.neighbours)
+    admm = Admm(cells, common, settings)
+    state, converged = admm.solve(state, resume=warm)
+    if held_out:
+        error = _error(state, held_out)
+        # A warm start is near the best level, but may be on either side of it.
+        for step in (TIGHTEN, 1 / TIGHTEN) if warm else (TIGHTEN,):
+            first = state
+            while TIGHTEST <= state.noise * step <= LOOSEST:
+                trial, settled = admm.solve(replace(state, noise=state.noise * step), resume=True)
+                trial_error = _error(trial, held_out)
+                too_loose = not state.factors.tubal_rank and step < 1 and trial.noise > PURE_NOISE
+                if trial_error >= WORTHWHILE * error and not too_loose:
+                    break
+                state, converged, error = trial, settled, trial_error
+            if state is not first:
+                break
+    return OtcResult(cells, state, converged, admm.iterations)
+
+
+def _cold_start(cells: Cells, settings: OtcSettings) -> OtcState:
+    rows, slots, days = cells.shape
+    frequencies, rank = days // 2 + 1, min(settings.max_rank, slots)
+    dtype = np.result_type(cells.value, np.complex64)
+    right = np.random.default_rng(0).standard_normal((frequencies, slots, rank)).astype(dtype)
+    singular = np.zeros((frequencies, rank), cells.value.dtype)
+    factors = Factors(np.zeros((frequencies, rows, rank), dtype), singular, right, days)
+    return OtcState(factors, Recovery.empty(rows), LOOSEST)
+
+
+def _with_neighbours(state: OtcState, cells: Cells, candidates: Array, width: int) -> OtcState:
+    """Rows are compared over the latest columns: more of them where fewer cells are measured."""
+    share = len(cells) / (cells.rows * cells.columns)
+    first = max(0, cells.columns - int(SKETCH_COLUMNS / share))
+    residuals = cells.spread(cells.value - state.factors.unfolded().ravel()[cells.flat])
+    sketch = np.ascontiguousarray(residuals[:, first:])
+    return replace(state, recovery=state.recovery.rechosen(sketch, candidates, width))
+
+
+def _error(state: OtcState, cells: Cells) -> float:
+    return float(np.abs(state.factors.unfolded().ravel()[cells.flat] - cells.value).mean())
