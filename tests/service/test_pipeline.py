@@ -143,6 +143,7 @@ def test_pairs_and_metrics_that_leave_the_window_are_forgotten():
     assert rig.pipeline.intake.ledgers.keys() == {"value"}
     assert len(rig.pipeline.intake.ledgers["value"].catalog) == 21
     assert rig.sample("slots_total", metric="old", partial="false") is None
+    assert rig.sample("solve_failures_total", metric="value") == 0
 
     back = [record(130, "new", "ams", 2), record(130, "gone", "ams", 3), *traffic(130, 131)]
     rig.feed(back + traffic(131, 132))
