@@ -40,6 +40,9 @@ class Question:
     forget: Array | np.bool_ = np.False_
     forget_reverse: Array | np.bool_ = np.False_
 
+    def about(self, chosen: Array) -> "Question":
+        return Question(self.rows[chosen], self.forget[chosen], self.forget_reverse[chosen])
+
 
 @dataclass(frozen=True, eq=False)
 class Levels:

@@ -12,7 +12,7 @@ from telemon.tensor.recovery import Recovery
 from telemon.tensor.tsvd import Factors, fold, refine_t_svd
 
 W_EVERY = 3  # W moves slowly and costs as much as P, so it is updated in every third iteration
-W_BATCH_CELLS_PER_ROW = 150
+W_BATCH_CELLS_PER_ROW = 60
 W_RIDGE_CELLS = 8
 
 

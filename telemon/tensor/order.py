@@ -17,11 +17,13 @@ class Comparisons:
 
 def sample_comparisons(slot: Array, value: Array, rng: np.random.Generator) -> Comparisons:
     """About one comparison for every four cells, favouring each slot's top ranks and near misses."""
-    ranked = np.lexsort((-value, slot))
-    sorted_slot = slot[ranked]
-    chosen = sorted_slot[rng.integers(len(slot), size=len(slot) // 4)]
-    first = np.searchsorted(sorted_slot, chosen)
-    end = np.searchsorted(sorted_slot, chosen, side="right")
+    if not len(slot):
+        return Comparisons(slot, slot)
+    ranked = np.argsort(slot - value / (2 * float(np.ptp(value)) or 1))
+    sizes = np.bincount(slot)
+    chosen = slot[rng.integers(len(slot), size=len(slot) // 4)]
+    end = np.cumsum(sizes)[chosen]
+    first = end - sizes[chosen]
     higher = first + ((end - first) * rng.random(len(chosen)) ** 3).astype(int)
     lower = higher + 1 + ((end - higher - 1) * rng.random(len(chosen)) ** 3).astype(int)
     higher, lower = ranked[higher[lower < end]], ranked[lower[lower < end]]

@@ -26,6 +26,7 @@ class Examples:
             ("gap", "i4"),
         ]
         self._ring = np.zeros(pages * PAGE, layout)
+        self.capacity = len(self._ring)
         self.added = 0
 
     @property

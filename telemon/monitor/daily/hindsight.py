@@ -70,7 +70,7 @@ class Reading:
         # The two measurements on each side, those on the nearer side first.
         sides = following + np.array([[-1], [0], [-2], [1]])
         nearby = sides.clip(first, end - 1)
-        distance = np.where(sides == nearby, np.abs(self._when[nearby] - column), FAR)
+        distance = np.where((first <= sides) & (sides < end), np.abs(self._when[nearby] - column), FAR)
         swap = distance[1] < distance[0]
         nearby, distance = (np.where(swap, a[[1, 0, 3, 2]], a) for a in (nearby, distance))
         distance = distance.astype(np.float32)

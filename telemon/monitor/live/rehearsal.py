@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from telemon.arrays import Array, positions
-from telemon.monitor.blend import GAP_KINDS, Blend, Examples, gap_counts, gap_kind
+from telemon.monitor.blend import GAP_KINDS, Blend, Examples, gap_counts, gap_kind, gap_weights
 from telemon.monitor.levels import Question
 from telemon.monitor.live.activity import Activity
 from telemon.monitor.live.audit import Audit, audit, blank_tally, tally
@@ -21,6 +21,7 @@ from telemon.monitor.topology import Move, Topology
 from telemon.monitor.withholding import pretend, toss
 
 WITHHELD_SHARE, MOST_WITHHELD = 0.5, 2000
+EXAMPLE_DAYS, FIRST_SLOTS = 7, 7
 OUTAGE_PERIODS_A_DAY = 4
 GAP_SLOTS, LEAST_AUDIT_SLOTS = 50, 24
 TRAIN_EVERY, STEPS_PER_EXAMPLE, LEAST_STEPS, MOST_STEPS = 128, 0.06, 4, 150
@@ -79,9 +80,13 @@ class Rehearsal:
 
         tracker = Tracker(self.understudy, setting)
         tracker.hear(rows[~withheld], root[~withheld])
-        if len(asked := np.sort(rng.permutation(np.flatnonzero(withheld))[: 2 * MOST_WITHHELD])):
+        asked = np.flatnonzero(withheld)
+        if len(asked):
             question = pretend(rows[asked], missing, real.count, setting.topology, rng)
-            self._predict(tracker, question, root[asked], setting, examples)
+            # Examples should span days, not hours, so only the most useful of each slot are asked.
+            slots = min(activity.slots + FIRST_SLOTS, EXAMPLE_DAYS * setting.per_day)
+            useful = self._most_useful(question, setting.slot, examples.capacity // slots + 1, rng)
+            self._predict(tracker, question.about(useful), root[asked[useful]], setting, examples)
         tracker.hear(rows[withheld & ~silenced], root[withheld & ~silenced])
         tracker.remember(rows[~silenced], root[~silenced])
         if self.untrained and self.untrained >= min(TRAIN_EVERY, examples.added / 4):
@@ -90,6 +95,16 @@ class Rehearsal:
                 examples, self.real_gaps
             )
             self.untrained = 0
+
+    def _most_useful(
+        self, question: Question, slot: int, limit: int, rng: np.random.Generator
+    ) -> Array:
+        """A sample of the question's rows that favours the kinds of gap that are really common."""
+        memory = self.understudy.memory
+        known = (memory.count[question.rows] > 0) & ~question.forget
+        gap = gap_kind(slot - memory.measured_in[0, question.rows], known)
+        weight = gap_weights(gap_counts(gap), self.real_gaps)[gap]
+        return np.sort(np.argsort(rng.exponential(size=len(gap)) / weight)[:limit])
 
     def _predict(
         self,
