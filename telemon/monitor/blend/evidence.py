@@ -8,6 +8,7 @@ from telemon.arrays import Array
 
 GAP_KINDS = 8
 DISAGREEMENT = 0.5
+SATURATION = 2  # in units
 CONTEXT_RANGE = 6
 
 
@@ -32,9 +33,14 @@ class Evidence:
     ) -> "Evidence":
         """Each signal is a correction that might be made. Context says which to believe."""
         inputs = np.array([*signals, *context, scale], np.float32)
+        corrections, rest = inputs[: len(signals)], inputs[len(signals) :]
+        sizes = np.abs(corrections)
         # Where the signals disagree widely, errors are large whatever the pair's usual spread.
-        unit = scale + DISAGREEMENT * np.abs(inputs[: len(signals)]).mean(axis=0)
-        inputs[: len(signals)] /= unit
-        inputs[-1] = np.log(unit / scale)
-        inputs[len(signals) :].clip(-CONTEXT_RANGE, CONTEXT_RANGE, out=inputs[len(signals) :])
+        unit = scale + DISAGREEMENT * sizes.mean(axis=0)
+        rest[-1] = np.log(unit / scale)
+        rest.clip(-CONTEXT_RANGE, CONTEXT_RANGE, out=rest)
+        # Signals saturate, so that one far outside all experience cannot drag an estimate with it.
+        sizes *= 1 / SATURATION
+        sizes += unit
+        corrections /= sizes
         return cls(reference, unit, inputs, gap)

@@ -53,9 +53,7 @@ class Network:
     def run(self, weights: Array, inputs: Array) -> Pass:
         first, first_bias, second, second_bias = self._layers(weights)
         signals = inputs[: self.signals]
-        size = np.abs(signals)
-        squash = 2 / (2 + size)
-        features = np.concatenate([signals * squash, size * squash, inputs[self.signals :]])
+        features = np.concatenate([inputs, np.abs(signals)])
         hidden = first @ features
         hidden += first_bias
         np.maximum(hidden, 0, out=hidden)

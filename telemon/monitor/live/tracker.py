@@ -128,7 +128,7 @@ class Tracker:
         ) * known
         context = [
             *(np.log1p(age) - 2),
-            np.log(memory.spreads[0].take(rows) * known / scale + 0.2),
+            np.log(memory.spreads[0].take(rows) * known / scale + 0.02),
             (means[LAST, 0] == 0) & known,
             reverse[0] != 0,
             *(
