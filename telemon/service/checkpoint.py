@@ -68,6 +68,7 @@ class _State(msgspec.Struct):
     sealed_until: int
     empty_run: int
     offsets: dict[str, int]
+    topic_ids: dict[str, str]
     partitions: dict[str, _Partition]
     metrics: dict[str, _Metric]
 
@@ -99,6 +100,7 @@ def save_checkpoint(pipeline: Pipeline, store: Store) -> None:
         sealed_until=intake.sealed_until,
         empty_run=pipeline.closer.empty_run,
         offsets=pipeline.offsets,
+        topic_ids=pipeline.topic_ids,
         partitions={name: _describe(partition) for name, partition in intake.partitions.items()},
         metrics=metrics,
     )
@@ -118,6 +120,7 @@ def restore_checkpoint(pipeline: Pipeline, store: Store) -> bool:
     pipeline.outbox = Outbox(state.sequence)
     pipeline.outbox.extend(_unpack(parts["outbox",], list[Message]))
     pipeline.offsets = state.offsets
+    pipeline.topic_ids = state.topic_ids
     pipeline.intake.closed_until = state.closed_until
     pipeline.intake.sealed_until = state.sealed_until
     pipeline.closer.empty_run = state.empty_run

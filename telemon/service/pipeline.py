@@ -24,6 +24,7 @@ class Pipeline:
 
     Attributes:
         offsets: The position of the next message to read, by partition.
+        topic_ids: Kafka's id of each input topic that `offsets` refers to.
     """
 
     def __init__(self, settings: Settings, telemetry: Telemetry) -> None:
@@ -33,6 +34,7 @@ class Pipeline:
         self.closer = Closer(self.intake, settings)
         self.series: dict[str, Series] = {}
         self.offsets: dict[str, int] = {}
+        self.topic_ids: dict[str, str] = {}
         self.outbox = Outbox()
         self.settlement: Settlement | None = None
         self._finishing = False
