@@ -1,6 +1,6 @@
-"""A throwaway Apache Kafka broker, from the jars that the Apache project publishes.
+"""Throwaway Apache Kafka brokers, from the jars that the Apache project publishes.
 
-`python -m tests.broker` prints the broker's address, then runs until SIGTERM or Ctrl-C.
+`python -m tests.broker` prints a broker's address, then runs until SIGTERM or Ctrl-C.
 """
 
 import hashlib
@@ -8,7 +8,8 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,18 +23,20 @@ CLUSTER_ID = "telemon-test-cluster-A"
 JAVA = ["java", "-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
 
 SETTINGS = """
-node.id=1
+node.id={node}
 process.roles=broker,controller
 listeners=PLAINTEXT://{address},CONTROLLER://{controller}
 controller.listener.names=CONTROLLER
-controller.quorum.voters=1@{controller}
+controller.quorum.voters={voters}
 log.dirs={data}
 
+default.replication.factor={size}
+min.insync.replicas={majority}
 # Groups and transactions expect three brokers and make fifty partitions each.
-offsets.topic.replication.factor=1
+offsets.topic.replication.factor={size}
 offsets.topic.num.partitions=1
-transaction.state.log.replication.factor=1
-transaction.state.log.min.isr=1
+transaction.state.log.replication.factor={size}
+transaction.state.log.min.isr={majority}
 transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
 
@@ -41,7 +44,7 @@ group.initial.rebalance.delay.ms=0
 log.retention.ms=-1
 # The default buffer is a third of the heap.
 log.cleaner.dedupe.buffer.size=4194304
-# There is no other broker to hand partitions to.
+# A broker that stops is meant to fail, not to hand its partitions over.
 controlled.shutdown.enable=false
 """
 
@@ -51,28 +54,84 @@ def classpath():
     cached = CACHE / f"classpath-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
     if not cached.exists() or not all(map(os.path.exists, cached.read_text().split(os.pathsep))):
         goal = ["dependency:build-classpath", f"-Dmdep.outputFile={cached}"]
-        _run(["mvn", "--batch-mode", "--quiet", "--file", POM, *goal])
+        run(["mvn", "--batch-mode", "--quiet", "--file", POM, *goal])
     return cached.read_text()
+
+
+class Broker:
+    """One node of a cluster, which keeps its data and its address when it is killed."""
+
+    def __init__(self, address, folder, settings):
+        self.address = address
+        self._folder = folder
+        self._settings = folder / "server.properties"
+        self._java = [*JAVA, "-cp", classpath()]
+        self._running = ExitStack()
+        self._process = None
+        folder.mkdir()
+        self._settings.write_text(settings)
+
+    def format(self, *options):
+        tool = ["kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", self._settings]
+        run([*self._java, *tool, *options])
+
+    def start(self):
+        command, log = [*self._java, "kafka.Kafka", self._settings], self._folder / "kafka.log"
+        self._process = self._running.enter_context(
+            running(command, log=log, ready="Kafka Server started")
+        )
+
+    def kill(self):
+        if self._process:
+            self._process.kill()
+        self._running.close()
+
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open, and nothing answers on them."""
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
+
+
+@contextmanager
+def running_cluster(size, settings="", format_options=()):
+    """Start empty brokers and yield them. `settings` override `SETTINGS`, and have its fields."""
+    addresses = free_addresses(2 * size)
+    controllers = addresses[size:]
+    voters = ",".join(f"{node}@{address}" for node, address in enumerate(controllers))
+    with TemporaryDirectory(prefix="telemon-kafka-") as name, ExitStack() as cleanup:
+        brokers = []
+        for node, address in enumerate(addresses[:size]):
+            folder = Path(name, str(node))
+            text = (SETTINGS + settings).format(
+                node=node,
+                address=address,
+                controller=controllers[node],
+                voters=voters,
+                data=folder / "data",
+                size=size,
+                majority=size // 2 + 1,
+            )
+            brokers.append(Broker(address, folder, text))
+            cleanup.callback(brokers[-1].kill)
+        # No node is ready until most of them are running.
+        with ThreadPoolExecutor(size) as pool:
+            list(pool.map(lambda broker: broker.format(*format_options), brokers))
+            list(pool.map(Broker.start, brokers))
+        yield brokers
 
 
 @contextmanager
 def running_broker():
     """Start an empty broker and yield its "host:port"."""
-    java = [*JAVA, "-cp", classpath()]
-    address, controller = free_addresses(2)
-    with TemporaryDirectory(prefix="telemon-kafka-") as name:
-        folder = Path(name)
-        settings = folder / "server.properties"
-        settings.write_text(
-            SETTINGS.format(address=address, controller=controller, data=folder / "data")
-        )
-        _run([*java, "kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", settings])
-        command = [*java, "kafka.Kafka", settings]
-        with running(command, log=folder / "kafka.log", ready="Kafka Server started"):
-            yield address
+    with running_cluster(1) as [broker]:
+        yield broker.address
 
 
-def _run(command):
+def run(command):
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
         raise RuntimeError(f"{command[0]} failed:\n{result.stdout}{result.stderr}")

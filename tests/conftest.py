@@ -11,13 +11,19 @@ from tests.prometheus import running_prometheus
 
 
 @pytest.fixture(scope="session")
-def kafka():
+def java():
+    """For tests that start brokers of their own."""
+    if not (shutil.which("java") and shutil.which("mvn")):
+        pytest.skip("needs Java 17 and Maven; TELEMON_TEST_KAFKA=host:port serves most tests")
+
+
+@pytest.fixture(scope="session")
+def kafka(request):
     """The "host:port" of a broker that all tests share, so each needs topic names of its own."""
     if address := os.environ.get("TELEMON_TEST_KAFKA"):
         yield address
         return
-    if not (shutil.which("java") and shutil.which("mvn")):
-        pytest.skip("needs Java 17 and Maven, or a broker's host:port in TELEMON_TEST_KAFKA")
+    request.getfixturevalue("java")
     with running_broker() as address:
         yield address
 

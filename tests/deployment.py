@@ -1,16 +1,18 @@
 """`telemon run` as a process on a real broker, with a producer and a subscriber beside it."""
 
 import json
+import os
 import subprocess
 import sys
 import time
 import uuid
 import zlib
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.server import free_addresses
 
@@ -20,17 +22,22 @@ OUTPUTS = ("slots", "settled", "alerts", "dead_letters")
 
 
 class Deployment(AbstractContextManager):
-    """One daemon with topics and a state folder of its own. `settings` is top-level TOML."""
+    """One daemon with topics and a state folder of its own, unless it is given a `topic`.
 
-    def __init__(self, broker, folder, settings="", idle_seconds=3):
+    `settings` is top-level TOML, and `kafka` is TOML for the [kafka] table.
+    """
+
+    def __init__(self, broker, folder, settings="", idle_seconds=3, *, kafka="", topic=None):
         self.broker = broker
-        self.topic = f"test-{uuid.uuid4().hex[:8]}"
+        self.topic = topic or f"test-{uuid.uuid4().hex[:8]}"
         [self.address] = free_addresses(1)
+        folder.mkdir(exist_ok=True)
+        self.state = folder / "state"
         self.config, self.log = folder / "telemon.toml", folder / "telemon.log"
-        outputs = "\n".join(f'{stream} = "{self.topic}.{stream}"' for stream in OUTPUTS)
+        outputs = "\n".join(f'{key} = "{self.topic}.{key}"' for key in (*OUTPUTS, "progress"))
         self.config.write_text(
-            f'state_dir = "{folder / "state"}"\n{settings}\n'
-            f'[kafka]\nbootstrap_servers = ["{broker}"]\n'
+            f'state_dir = "{self.state}"\n{settings}\n'
+            f"[kafka]\nbootstrap_servers = {broker.split(',')}\n{kafka}\n"
             f'[http]\nlisten = "{self.address}"\n'
             f'[[input]]\ntopic = "{self.topic}"\n'
             f"[closing]\nidle_seconds = {idle_seconds}\n"
@@ -42,35 +49,61 @@ class Deployment(AbstractContextManager):
 
     def __exit__(self, *_):
         if self.process:
-            self.process.kill()
-            self.process.wait()
-        if self._consumer:
-            self._consumer.close()
+            self.kill()
+        self.forget_output()
+
+    def admin(self):
+        return KafkaAdminClient(bootstrap_servers=self.broker)
+
+    def create_topic(self, suffix="", **layout):
+        with self.admin() as admin:
+            admin.create_topics({self.topic + suffix: layout}, wait_for_metadata=True)
 
     def create_input(self):
-        with closing(KafkaAdminClient(bootstrap_servers=self.broker)) as admin:
-            admin.create_topics(
-                {self.topic: {"num_partitions": PARTITIONS}}, wait_for_metadata=True
-            )
+        self.create_topic(num_partitions=PARTITIONS)
+
+    def delete_topic(self, suffix=""):
+        with self.admin() as admin:
+            admin.delete_topics([self.topic + suffix])
+
+    def producer(self, **options):
+        return KafkaProducer(bootstrap_servers=self.broker, linger_ms=20, **options)
 
     def produce(self, records, partitions=PARTITIONS, **options):
-        """Send one record a message, by pair to the first `partitions`. Bytes go to the first."""
-        with KafkaProducer(bootstrap_servers=self.broker, linger_ms=20, **options) as producer:
-            for record in records:
-                if isinstance(record, bytes):
-                    producer.send(self.topic, record, partition=0)
-                else:
-                    pair = f"{record['origin']} {record['destination']}"
-                    partition = zlib.adler32(pair.encode()) % partitions
-                    producer.send(self.topic, json.dumps(record).encode(), partition=partition)
+        with self.producer(**options) as producer:
+            self.send(producer, records, partitions)
 
-    def start(self):
+    def send(self, producer, records, partitions=PARTITIONS, **options):
+        """Send one record a message, by pair to the first `partitions`. Bytes go to the first."""
+        sent = []
+        for record in records:
+            value, partition = record, 0
+            if not isinstance(record, bytes):
+                pair = f"{record['origin']} {record['destination']}"
+                value, partition = json.dumps(record).encode(), zlib.adler32(pair.encode())
+            partition %= partitions
+            sent.append(producer.send(self.topic, value, b"key", partition=partition, **options))
+        for acknowledgement in sent:
+            acknowledgement.get(120)
+
+    def start(self, program=TELEMON, **environment):
+        command = [*program, "run", "--config", self.config]
         with self.log.open("a") as log:
-            self.process = subprocess.Popen([*TELEMON, "run", "--config", self.config], stderr=log)
+            self.process = subprocess.Popen(command, stderr=log, env=os.environ | environment)
 
     def stop(self):
         self.process.terminate()
         assert self.process.wait(30) == 0, self.log.read_text()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def failure(self):
+        """Wait for the daemon to fail, and return the one error that it has logged."""
+        assert self.process.wait(120) == 1, self.log.read_text()
+        [error] = [line for line in self.lines() if line["level"] == "error"]
+        return error["error"]
 
     def get(self, path):
         """The status and the text of a page, or (None, "") while nothing listens."""
@@ -82,9 +115,27 @@ class Deployment(AbstractContextManager):
         except OSError:
             return None, ""
 
+    def counter(self, name, **labels):
+        for family in text_string_to_metric_families(self.get("/metrics")[1]):
+            for sample in family.samples:
+                if (sample.name, sample.labels) == (f"telemon_{name}_total", labels):
+                    return sample.value
+        return None
+
+    def lines(self):
+        return [json.loads(line) for line in self.log.read_text().split("\n")[:-1]]
+
     def events(self, event):
-        lines = map(json.loads, self.log.read_text().split("\n")[:-1])
-        return [line for line in lines if line["event"] == event]
+        return [line for line in self.lines() if line["event"] == event]
+
+    def incident(self, kind):
+        """Wait for an incident to be both logged and counted, and return its first log line."""
+        self.until(lambda: any(line.get("kind") == kind for line in self.lines()))
+        self.until(lambda: self.counter("incidents", kind=kind))
+        return next(line for line in self.lines() if line.get("kind") == kind)
+
+    def until_ready(self):
+        self.until(lambda: self.get("/readyz")[0] == 200)
 
     def until(self, condition, seconds=120):
         deadline = time.monotonic() + seconds
@@ -93,12 +144,21 @@ class Deployment(AbstractContextManager):
             assert time.monotonic() < deadline, self.log.read_text()
             time.sleep(0.05)
 
+    def forget_output(self):
+        """Make the subscriber start again, from the beginning."""
+        if self._consumer:
+            self._consumer.close()
+        self._consumer, self._received = None, {stream: [] for stream in OUTPUTS}
+
     def records(self, stream):
-        """Every Kafka record that the daemon has published to `stream` so far."""
+        """Every Kafka record that the daemon has committed to `stream` so far."""
         if not self._consumer:
             self.until(lambda: self.events("reading"))
             self._consumer = KafkaConsumer(
-                bootstrap_servers=self.broker, auto_offset_reset="earliest", fetch_max_wait_ms=20
+                bootstrap_servers=self.broker,
+                auto_offset_reset="earliest",
+                isolation_level="read_committed",
+                fetch_max_wait_ms=20,
             )
             self._consumer.assign(
                 [

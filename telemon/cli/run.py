@@ -4,12 +4,13 @@ from argparse import Namespace
 from contextlib import ExitStack, closing
 
 import structlog
+from threadpoolctl import threadpool_limits
 
 from telemon.cli.failures import logs_failure
 from telemon.service.checkpoint import restore_checkpoint
-from telemon.service.cluster import connect
-from telemon.service.kafka_sink import KafkaSink
-from telemon.service.kafka_source import KafkaSource
+from telemon.service.incidents import Incident, Incidents
+from telemon.service.kafka.sink import KafkaSink
+from telemon.service.kafka.source import KafkaSource
 from telemon.service.logs import configure_logging
 from telemon.service.loop import Loop
 from telemon.service.pipeline import Pipeline
@@ -29,14 +30,19 @@ def execute(arguments: Namespace) -> int:
     settings = load_settings(arguments.config)
     configure_logging(settings.log_level)
     telemetry = Telemetry()
+    incidents = Incidents(telemetry.registry)
     pipeline = Pipeline(settings, telemetry)
+    # A solve would otherwise take every core of the host, whatever a container's limit.
+    threadpool_limits(1)
     with ExitStack() as cleanup:
         store = cleanup.enter_context(closing(Store(settings.state_dir)))
         resumed = restore_checkpoint(pipeline, store)
+        if store.damage:
+            incidents.report(Incident.CHECKPOINT_DAMAGED, error=store.damage)
         url = cleanup.enter_context(serving(settings.http.listen, telemetry))
         log.info("started", url=url, state_dir=str(settings.state_dir), resumed=resumed)
-        if clients := connect(settings, telemetry.health, stop, cleanup):
-            source = KafkaSource(clients.consumer, settings.input, pipeline.offsets)
-            Loop(pipeline, source, KafkaSink(clients.producer, clients.topics), store).run(stop)
+        source = KafkaSource(settings, pipeline.offsets, pipeline.topic_ids, incidents)
+        sink = KafkaSink(settings, pipeline.topic_ids, incidents)
+        Loop(pipeline, source, sink, store, incidents).run(stop)
     log.info("stopped")
     return 0

@@ -11,6 +11,7 @@ class Health:
     def __init__(self) -> None:
         self.reading = False
         self.delivering = True
+        self.storing = True
         self._beat = time.monotonic()
 
     def beat(self) -> float:
@@ -24,8 +25,10 @@ class Health:
         return None
 
     def why_not_ready(self) -> str | None:
-        if not self.reading:
-            return "the input cannot be read"
+        if not self.storing:
+            return "the checkpoint cannot be written"
         if not self.delivering:
             return "the output has not been acknowledged"
+        if not self.reading:
+            return "the input cannot be read"
         return self.why_not_alive()

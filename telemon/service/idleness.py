@@ -1,6 +1,6 @@
 """Which partitions no longer hold back the watermark."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 
 class Idleness:
@@ -20,6 +20,10 @@ class Idleness:
         """Give every partition its full time again, as producers are about to send a backlog."""
         self._quiet_since.clear()
         self.idle.clear()
+
+    def backdate(self, quiet_for: Mapping[str, float], now: float) -> None:
+        """Count the silence of some partitions from before they were first read."""
+        self._quiet_since |= {name: now - seconds for name, seconds in quiet_for.items()}
 
     def update(self, heard: Collection[str], caught_up: Collection[str], now: float) -> set[str]:
         """Returns the partitions that are known to be idle right now."""

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from contextlib import suppress
 
 import structlog
 from structlog.typing import Processor
@@ -10,7 +11,8 @@ from structlog.typing import Processor
 class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time, because a progress bar swaps the stream to keep logs above itself.
-        sys.stderr.write(self.format(record) + "\n")
+        with suppress(OSError):  # The log may be on the very disk that is full.
+            sys.stderr.write(self.format(record) + "\n")
 
 
 def configure_logging(level: str) -> None:
@@ -45,7 +47,7 @@ def configure_logging(level: str) -> None:
     )
     logging.basicConfig(handlers=[handler], level=level.upper(), force=True)
     logging.captureWarnings(capture=True)
-    # A producer that is dropped with unsent messages raises in its destructor.
+    # A Kafka client that is dropped in mid-request raises in destructors.
     sys.unraisablehook = lambda failure: structlog.get_logger().debug(
         "error in a destructor", exc_info=failure.exc_value
     )

@@ -3,17 +3,24 @@
 import threading
 import time
 
+import structlog
+
 from telemon.ingest.records import Chunk
 from telemon.ingest.strays import Supply
 from telemon.service.checkpoint import save_checkpoint
 from telemon.service.idleness import Idleness
+from telemon.service.incidents import Incident, Incidents
 from telemon.service.pipeline import Pipeline
 from telemon.service.store import Store
 from telemon.service.transport import Reading, Sink, Source
 
+log = structlog.get_logger()
+
 _OUTBOX_BYTES = 8 * 2**20
 _PUBLISH_SECONDS = 0.2
+_CONTACT_SECONDS = 1
 _READ_SECONDS = 1
+_DISK_RETRY_SECONDS = 2
 _CHECKPOINT_SECONDS = 10
 _LAST_DELIVERY_SECONDS = 3
 _NOTHING = Chunk([], [])
@@ -23,12 +30,18 @@ class Loop:
     """Drives a pipeline between a source and a sink. Without a store, it keeps no state."""
 
     def __init__(
-        self, pipeline: Pipeline, source: Source, sink: Sink, store: Store | None = None
+        self,
+        pipeline: Pipeline,
+        source: Source,
+        sink: Sink,
+        store: Store | None = None,
+        incidents: Incidents | None = None,
     ) -> None:
         self._pipeline = pipeline
         self._source = source
         self._sink = sink
         self._store = store
+        self._incidents = incidents or Incidents()
         self._health = pipeline.telemetry.health
         self._idleness = Idleness(source.partitions, pipeline.settings.closing.idle_seconds)
         self._ended: set[str] = set()
@@ -38,15 +51,17 @@ class Loop:
     def run(self, stop: threading.Event) -> None:
         """Work until the input ends or `stop` is set. Stopping closes no slot."""
         outbox = self._pipeline.outbox
+        self._publish(stop)
         while not stop.is_set() and self._work():
             now = self._health.beat()
-            waited = now - self._published_at >= _PUBLISH_SECONDS
-            if outbox.size >= _OUTBOX_BYTES or (outbox.messages and waited):
+            wait = _PUBLISH_SECONDS if outbox.messages else _CONTACT_SECONDS
+            if outbox.size >= _OUTBOX_BYTES or now - self._published_at >= wait:
                 self._publish(stop)
             elif self._unsaved and now - self._saved_at >= _CHECKPOINT_SECONDS:
-                self._save()
-        if self._health.delivering:
+                self._save(stop)
+        if outbox.messages and self._health.delivering:
             self._publish(stop)
+        self._save(stop)
 
     def _work(self) -> bool:
         """Do the most pressing piece of work. Returns False when none will ever be left."""
@@ -86,6 +101,7 @@ class Loop:
         ]
         if not reading.reachable:
             self._idleness.restart()
+        self._idleness.backdate(reading.quiet_for, time.monotonic())
         idle = self._idleness.update(heard, reading.caught_up, time.monotonic())
         for name in sorted(idle):
             # Records that are held for witnesses must be let in before their slot closes.
@@ -103,8 +119,7 @@ class Loop:
         outbox = self._pipeline.outbox
         # 1. Store the messages with the state that made them. A crash before this makes them
         #    afresh from the input, and nobody has seen them.
-        self._save()
-        if not outbox.messages:
+        if outbox.messages and not self._save(stop):
             return
         # 2. Deliver. Nothing is read meanwhile, so a broker's outage costs no memory.
         deadline = time.monotonic() + _LAST_DELIVERY_SECONDS
@@ -114,15 +129,33 @@ class Loop:
             if self._health.beat() > deadline and stop.is_set():
                 return
         self._health.delivering = True
-        # 3. Note the delivery. A crash between 2 and 3 sends the same messages again.
+        # 3. Leave it to the next checkpoint to note the delivery. After a crash before that one,
+        #    the sink is offered the same messages again, and knows that it has sent them.
+        self._unsaved |= bool(outbox.messages)
         outbox.mark_delivered()
-        self._save()
         self._published_at = time.monotonic()
 
-    def _save(self) -> None:
-        if self._store:
-            save_checkpoint(self._pipeline, self._store)
+    def _save(self, stop: threading.Event) -> bool:
+        """Write a checkpoint, waiting for the disk if need be. Returns False if stopped first."""
+        while self._store:
+            try:
+                save_checkpoint(self._pipeline, self._store)
+                break
+            except OSError as error:
+                if self._health.storing:
+                    folder = str(self._store.folder)
+                    self._incidents.report(
+                        Incident.CHECKPOINT_FAILED, folder=folder, error=str(error)
+                    )
+                self._health.storing = False
+            self._health.beat()
+            if stop.wait(_DISK_RETRY_SECONDS):
+                return False
+        if not self._health.storing:
+            log.info("checkpoints are being written again")
+        self._health.storing = True
         self._saved_at, self._unsaved = time.monotonic(), False
+        return True
 
 
 def _supply(name: str, reading: Reading) -> Supply | None:

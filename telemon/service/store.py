@@ -1,6 +1,7 @@
-"""The state folder: one manifest that is replaced atomically, and the parts that it names.
+"""The state folder: the manifests of the last two checkpoints, and the parts that they name.
 
     checkpoint.json      {"format": 1, "sha256": of the body's bytes, "body": {"state", "parts"}}
+    previous.json        the manifest before it, used if that one or a part of it is damaged
     parts/SHA256.npz     plain arrays, named by their checksum and never modified
 
 Parts reach the disk before the manifest that names them, and are deleted after the last one that
@@ -47,15 +48,26 @@ class _Body(msgspec.Struct):
     state: msgspec.Raw
     parts: list[tuple[Key, str]]
 
+    def digests(self) -> set[str]:
+        return {digest for _, digest in self.parts}
+
 
 class Store:
-    """A state folder, locked against other processes until `close`."""
+    """A state folder, locked against other processes until `close`.
+
+    Attributes:
+        damage: Why `load` had to fall back on the previous checkpoint, if it did.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.damage: str | None = None
         self._manifest = folder / "checkpoint.json"
+        self._previous = folder / "previous.json"
         self._parts = folder / "parts"
         self._written: dict[Key, tuple[Hashable, str]] = {}
+        self._last = _Body(msgspec.Raw(), [])  # The newest checkpoint that is known to be whole,
+        self._last_path = self._manifest  # and where it is.
         # The state is a map of the network's traffic, which is nobody else's business.
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._parts.mkdir(mode=0o700, exist_ok=True)
@@ -71,54 +83,65 @@ class Store:
 
     def load(self) -> tuple[bytes, dict[Key, Arrays]] | None:
         """The stored state as JSON and its parts, or None if there is no checkpoint yet."""
-        if not self._manifest.exists():
+        problems: list[str] = []
+        # Between the two renames of a save there is only the previous manifest.
+        for path in filter(Path.exists, (self._manifest, self._previous)):
+            try:
+                body = _read_manifest(path)
+                parts = {key: self._read(digest) for key, digest in body.parts}
+            except (msgspec.DecodeError, ValueError, FileNotFoundError) as error:
+                problems.append(f"{path.name}: {error}")
+                continue
+            self._last, self._last_path = body, path
+            self.damage = problems[0] if problems else None
+            return bytes(body.state), parts
+        if not problems:
             return None
-        text = self._manifest.read_bytes()
-        try:
-            if (found := msgspec.json.decode(text, type=_Version).format) != FORMAT:
-                raise ServiceError(
-                    f"{self._manifest} has format {found}, and this release reads format {FORMAT}"
-                )
-            manifest = msgspec.json.decode(text, type=_Manifest)
-            _verify(bytes(manifest.body), manifest.sha256, self._manifest)
-            body = msgspec.json.decode(manifest.body, type=_Body)
-            return bytes(body.state), {key: self._read(digest) for key, digest in body.parts}
-        except (msgspec.DecodeError, ValueError, FileNotFoundError) as error:
-            raise ServiceError(
-                f"the checkpoint in {self.folder} is damaged: {error}. Restore the folder from a "
-                "backup, or move it away to start again from the earliest offsets"
-            ) from error
+        raise ServiceError(
+            f"every checkpoint in {self.folder} is damaged ({'; '.join(problems)}). Restore a "
+            "backup, or move the folder away to rebuild from Kafka. Neither repeats any output"
+        )
 
     def save(self, state: bytes, parts: Mapping[Key, Part]) -> None:
-        written = {}
-        for key, part in parts.items():
-            known = self._written.get(key)
-            unchanged = known is not None and known[0] == part.revision
-            written[key] = known if known and unchanged else (part.revision, self._write(part))
-        _sync_folder(self._parts)
-
-        digests = [(key, digest) for key, (_, digest) in written.items()]
-        body = msgspec.json.encode(_Body(msgspec.Raw(state), digests))
-        manifest = _Manifest(FORMAT, hashlib.sha256(body).hexdigest(), msgspec.Raw(body))
-        _replace(self._manifest, msgspec.json.encode(manifest))
-        _sync_folder(self.folder)
-        self._written = written
-
-        in_use = {self._path(digest).name for _, digest in digests}
-        for path in self._parts.glob("[0-9a-f]" * 64 + ".*"):
-            if path.name not in in_use:
+        """Write a checkpoint. If that fails, the last one stands and no space is kept."""
+        whole = self._last.digests()
+        present = set(self._parts.iterdir())
+        try:
+            written = {key: self._write(key, part, whole) for key, part in parts.items()}
+            body = _Body(msgspec.Raw(state), [(key, each[1]) for key, each in written.items()])
+            if body == self._last:
+                self._written = written
+                return
+            _sync_folder(self._parts)
+            draft = _draft(self._manifest, _encode_manifest(body))
+        except OSError:
+            for path in set(self._parts.iterdir()) - present:
                 path.unlink()
+            raise
+        if self._last_path.exists():
+            self._last_path.replace(self._previous)
+        self._last_path = self._previous
+        draft.replace(self._manifest)
+        self._written, self._last, self._last_path = written, body, self._manifest
+        _sync_folder(self.folder)
+
+        in_use = set(map(self._path, whole | body.digests()))
+        for path in set(self._parts.glob("[0-9a-f]" * 64 + ".*")) - in_use:
+            path.unlink()
 
     def _path(self, digest: str) -> Path:
         return self._parts / f"{digest}.npz"
 
-    def _write(self, part: Part) -> str:
+    def _write(self, key: Key, part: Part, whole: set[str]) -> tuple[Hashable, str]:
+        if (known := self._written.get(key)) and known[0] == part.revision:
+            return known
         buffer = io.BytesIO()
         np.savez(buffer, allow_pickle=False, **part.arrays())
         digest = hashlib.sha256(buffer.getbuffer()).hexdigest()
-        if not self._path(digest).exists():
-            _replace(self._path(digest), buffer.getvalue())
-        return digest
+        # Any other file of this name may be the very one that was damaged.
+        if digest not in whole:
+            _draft(self._path(digest), buffer.getvalue()).replace(self._path(digest))
+        return part.revision, digest
 
     def _read(self, digest: str) -> Arrays:
         data = self._path(digest).read_bytes()
@@ -126,18 +149,34 @@ class Store:
         return dict(np.load(io.BytesIO(data), allow_pickle=False))
 
 
+def _encode_manifest(body: _Body) -> bytes:
+    text = msgspec.json.encode(body)
+    return msgspec.json.encode(
+        _Manifest(FORMAT, hashlib.sha256(text).hexdigest(), msgspec.Raw(text))
+    )
+
+
+def _read_manifest(path: Path) -> _Body:
+    text = path.read_bytes()
+    if (found := msgspec.json.decode(text, type=_Version).format) != FORMAT:
+        raise ServiceError(f"{path} has format {found}, and this release reads format {FORMAT}")
+    manifest = msgspec.json.decode(text, type=_Manifest)
+    _verify(bytes(manifest.body), manifest.sha256, path)
+    return msgspec.json.decode(manifest.body, type=_Body)
+
+
 def _verify(data: bytes, digest: str, path: Path) -> None:
     if hashlib.sha256(data).hexdigest() != digest:
         raise ValueError(f"{path.name} does not match its checksum")
 
 
-def _replace(path: Path, data: bytes) -> None:
+def _draft(path: Path, data: bytes) -> Path:
     draft = path.with_suffix(".tmp")
     with draft.open("wb") as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
-    draft.replace(path)
+    return draft
 
 
 def _sync_folder(folder: Path) -> None:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 from telemon.ingest.formats import Decoder
 from telemon.ingest.records import Chunk
 
-# These are the keys of the [output] settings.
+# These are keys of the [output] settings.
 Stream = Literal["slots", "settled", "alerts", "dead_letters"]
 
 
@@ -33,6 +33,7 @@ class Reading:
         ended: Partitions that will never have more.
         reachable: False while the source cannot tell what there is to read.
         lag: Unread messages by partition, where the source has just found out.
+        quiet_for: Seconds for which partitions are known to have had nothing, before any read.
     """
 
     chunks: dict[str, Chunk] = field(default_factory=dict)
@@ -40,6 +41,7 @@ class Reading:
     ended: set[str] = field(default_factory=set)
     reachable: bool = True
     lag: dict[str, int] = field(default_factory=dict)
+    quiet_for: dict[str, float] = field(default_factory=dict)
 
 
 class Source(Protocol):
@@ -63,6 +65,8 @@ class Sink(Protocol):
 
     def deliver(self, messages: Sequence[Message], sequence: int) -> bool:
         """Work briefly on delivering `messages`, the first of which has the number `sequence`.
+
+        With no messages, this only makes sure that delivery is possible.
 
         Returns:
             Whether all have arrived. If not, the next call brings the same messages.

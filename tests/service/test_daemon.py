@@ -88,26 +88,6 @@ def test_a_restart_skips_and_repeats_nothing_and_solves_warm(daemon):
     assert [event["start"] for event in daemon.events("day settled")] == ["cold", "warm", "warm"]
 
 
-def test_after_a_kill_any_repeat_is_the_same_message(daemon):
-    week = starts(7)
-    daemon.create_input()
-    daemon.produce(records(week))
-    for count in (20, 120):
-        daemon.start()
-        daemon.messages("slots", at_least=count)
-        daemon.process.kill()
-        daemon.process.wait()
-    daemon.start()
-    daemon.until(lambda: daemon.messages("slots")[-1]["partial"])
-
-    by_sequence = {}
-    for record in daemon.records("slots"):
-        sequence = dict(record.headers)["telemon-sequence"]
-        assert by_sequence.setdefault(sequence, record.value) == record.value
-    assert len(by_sequence) == len(week)
-    assert cells(daemon.messages("slots"), "measured") == expected_cells(records(week), SLOT)
-
-
 def test_a_late_topic_a_quiet_partition_and_bad_records_stop_nothing(daemon):
     daemon.start()
     daemon.until(lambda: daemon.events("waiting for input topics to be created"))

@@ -5,12 +5,13 @@ import math
 import threading
 from contextlib import closing
 
-from telemon.ingest.native import NativeDecoder
+from telemon.ingest.formats import decoder_for
 from telemon.ingest.records import Chunk
 from telemon.service.checkpoint import restore_checkpoint
 from telemon.service.loop import Loop
 from telemon.service.store import Store
 from telemon.service.transport import Reading
+from telemon.settings import InputSettings
 from tests.outputs import cells, expected_cells
 from tests.service.rig import HOUR, Rig, traffic
 
@@ -21,7 +22,7 @@ class Script:
     """A source that gives its readings in turn, and then sets `stop`."""
 
     def __init__(self, *readings):
-        self.partitions = {"p": NativeDecoder()}
+        self.partitions = {"p": decoder_for(InputSettings())}
         self.stop = threading.Event()
         self._readings = list(readings)
 
@@ -74,9 +75,10 @@ def test_what_could_not_be_delivered_goes_out_after_a_restart(tmp_path):
         stuck, source = Rig(), Script(arriving(traffic(0, 4)))
 
         class Unreachable(Subscriber):
-            def deliver(self, *_):
-                source.stop.set()
-                return False
+            def deliver(self, messages, _):
+                if messages:
+                    source.stop.set()
+                return not messages
 
         run(stuck, source, Unreachable(), store)
         assert stuck.pipeline.telemetry.health.why_not_ready()

@@ -1,0 +1,135 @@
+"""One connection's worth of publishing, from claiming the identity to the first failure."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from kafka import errors
+from kafka.producer.future import FutureRecordMetadata
+
+from telemon.service.kafka.clients import Clients
+from telemon.service.kafka.patience import PATIENCE_SECONDS, bounded, refusal
+from telemon.service.kafka.progress import OWNER, SEQUENCE, Progress
+from telemon.service.kafka.topics import create_topics, topic_ids
+from telemon.service.transport import Message, ServiceError
+from telemon.settings import Settings
+
+SEQUENCE_HEADER = "telemon-sequence"
+
+
+class RefusedError(ServiceError):
+    """Kafka will not take a message, however often it is sent."""
+
+
+class Shipment(NamedTuple):
+    """Messages that are numbered from `sequence`, and how far they take each of their lanes."""
+
+    messages: list[Message]
+    sequence: int
+    lanes: dict[str, int]
+
+    @property
+    def end(self) -> int:
+        return self.sequence + len(self.messages)
+
+
+class Publisher:
+    """Writes shipments together with the progress that they make.
+
+    Attributes:
+        topic_ids: The output topics that existed when it connected.
+        progress: The table, as far as it has been read.
+    """
+
+    def __init__(self, clients: Clients, settings: Settings, owner: int) -> None:
+        self._output = settings.output
+        self._identity = settings.kafka.identity or settings.output.slots
+        self._owner = owner
+        self._transactional = settings.kafka.delivery == "exactly_once"
+        self._admin = clients.admin()
+        self.topic_ids = create_topics(self._admin, settings.output)
+        self.progress = Progress(clients.consumer(), settings.output.progress, self._identity)
+        self._producer = clients.producer(self._identity if self._transactional else None)
+
+    def claim(self) -> None:
+        """Take the identity from whoever has it. `progress` is then their last word."""
+        self._fence()
+        self._commit([], {OWNER: self._owner})
+
+    def resume(self) -> None:
+        """Go on under an identity that this process has claimed, unless it has lost it since."""
+        # Kafka reports a transaction that timed out just as it reports a rival. Only the table
+        # tells them apart, and it is asked first so that a rightful rival is not disturbed.
+        self.progress.read_committed()
+        self._check_owner()
+        self._fence()
+        self._check_owner()
+
+    def is_current(self) -> bool:
+        """Whether the output topics are still the same ones. Raises if a rival has taken over."""
+        if topic_ids(self._admin, self._output) != self.topic_ids:
+            return False
+        self.progress.read()
+        self._check_owner()
+        return True
+
+    def ship(self, shipment: Shipment) -> None:
+        # Without a transaction the rows may arrive in part, and no number must be used twice.
+        rows = {SEQUENCE: shipment.end} | shipment.lanes
+        self._commit(enumerate(shipment.messages, shipment.sequence), rows)
+
+    def _check_owner(self) -> None:
+        if self.progress.rows.get(OWNER, self._owner) != self._owner:
+            raise ServiceError(
+                f"fenced: another telemon has taken over the identity {self._identity}. Run only "
+                "one, or give each its own kafka.identity"
+            )
+
+    def _fence(self) -> None:
+        try:
+            if self._transactional:
+                # This also settles, one way or the other, a transaction that was left open.
+                self._producer.init_transactions()
+        except errors.KafkaTimeoutError:
+            raise errors.KafkaTimeoutError(
+                "no transaction coordinator answers (if this lasts, check the brokers' "
+                'transaction.state.log.replication.factor, or set kafka.delivery = "at_least_once")'
+            ) from None
+        except (errors.AuthorizationError, errors.UnsupportedVersionError) as error:
+            raise ServiceError(
+                f"Kafka refused transactions with the id {self._identity}: {error}. Allow them, or "
+                'set kafka.delivery = "at_least_once"'
+            ) from error
+        self.progress.read_everything(self._admin)
+
+    def _commit(self, messages: Iterable[tuple[int, Message]], rows: Mapping[str, int]) -> None:
+        if self._transactional:
+            self._producer.begin_transaction()
+        self._send(
+            {
+                "topic": getattr(self._output, message.stream),
+                "key": message.key.encode(),
+                "value": message.value,
+                "headers": [(SEQUENCE_HEADER, b"%d" % number)],
+            }
+            for number, message in messages
+        )
+        self._send(
+            self.progress.partition._asdict() | self.progress.encode(*row) for row in rows.items()
+        )
+        if self._transactional:
+            bounded(self._producer.commit_transaction)
+        self.progress.rows.update(rows)
+
+    def _send(self, records: Iterable[Mapping[str, object]]) -> None:
+        sent: list[tuple[object, FutureRecordMetadata]] = []
+        topic = None
+        try:
+            for record in records:
+                topic = record["topic"]
+                sent.append((topic, self._producer.send(**record)))
+            for topic, acknowledgement in sent:  # noqa: B007  # The error below names the topic.
+                acknowledgement.get(PATIENCE_SECONDS)
+        except errors.KafkaError as error:
+            if cause := refusal(error):
+                raise RefusedError(f"Kafka refused a message for {topic}: {cause}") from error
+            raise
