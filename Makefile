@@ -1,10 +1,11 @@
 PYTHON ?= python3
+SEED ?= 0
 VENV := .venv
 BIN := $(VENV)/bin
 LOCK := requirements.lock
 INSTALL := $(BIN)/python -m pip install --quiet --constraint $(LOCK)
 
-.PHONY: help demo test lint format peers lock
+.PHONY: help demo test faults lint format peers lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-8s %s\n", $$1, $$2}' Makefile
@@ -14,6 +15,10 @@ demo: $(VENV)/runtime.stamp ## Run telemon on a simulated network; options go in
 
 test: $(VENV)/dev.stamp ## Run the tests; pytest's options go in ARGS
 	$(BIN)/pytest $(ARGS)
+
+faults: $(VENV)/dev.stamp ## Run the long fault tests; SEED varies them
+	$(BIN)/pytest --long --seed $(SEED) --capture=no --verbose \
+		tests/faults/test_fault_run.py tests/faults/test_churn.py $(ARGS)
 
 lint: $(VENV)/dev.stamp ## Check style, format and types
 	$(BIN)/ruff check

@@ -10,6 +10,27 @@ from tests.broker import running_broker
 from tests.prometheus import running_prometheus
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the fault tests at full length")
+    parser.addoption("--seed", type=int, default=0, help="vary the moments of the faults")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long_only: too heavy for every run")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        heavy = [item for item in items if item.get_closest_marker("long_only")]
+        config.hook.pytest_deselected(items=heavy)
+        items[:] = [item for item in items if item not in heavy]
+
+
+@pytest.fixture
+def long(request):
+    return request.config.getoption("--long")
+
+
 @pytest.fixture(scope="session")
 def java():
     """For tests that start brokers of their own."""

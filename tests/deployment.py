@@ -80,7 +80,7 @@ class Deployment(AbstractContextManager):
             value, partition = record, 0
             if not isinstance(record, bytes):
                 pair = f"{record['origin']} {record['destination']}"
-                value, partition = json.dumps(record).encode(), zlib.adler32(pair.encode())
+                value, partition = json.dumps(record).encode(), zlib.crc32(pair.encode())
             partition %= partitions
             sent.append(producer.send(self.topic, value, b"key", partition=partition, **options))
         for acknowledgement in sent:
@@ -115,12 +115,13 @@ class Deployment(AbstractContextManager):
         except OSError:
             return None, ""
 
+    def samples(self):
+        families = text_string_to_metric_families(self.get("/metrics")[1])
+        return [sample for family in families for sample in family.samples]
+
     def counter(self, name, **labels):
-        for family in text_string_to_metric_families(self.get("/metrics")[1]):
-            for sample in family.samples:
-                if (sample.name, sample.labels) == (f"telemon_{name}_total", labels):
-                    return sample.value
-        return None
+        wanted = f"telemon_{name}_total", labels
+        return next((each.value for each in self.samples() if each[:2] == wanted), None)
 
     def lines(self):
         return [json.loads(line) for line in self.log.read_text().split("\n")[:-1]]

@@ -1,4 +1,3 @@
-import os
 from contextlib import ExitStack
 
 import pytest
@@ -26,9 +25,3 @@ def daemon(deploy):
     daemon = deploy()
     daemon.create_input()
     return daemon
-
-
-@pytest.fixture
-def long():
-    """Whether this is `make faults`."""
-    return bool(os.environ.get("TELEMON_TEST_LONG"))

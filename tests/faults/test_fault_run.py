@@ -1,7 +1,6 @@
 """Seeded faults under load. `make faults` runs many more, and prints what it has measured."""
 
 import itertools
-import os
 import random
 import signal
 import sys
@@ -12,15 +11,15 @@ import pytest
 
 from tests.broker import running_cluster
 from tests.faults.saboteur import ACTIVITIES
-from tests.faults.traffic import TAIL, assert_exactly_once, flows, until_hour
+from tests.faults.traffic import TAIL, assert_exactly_once, flows, report, until_hour
 from tests.outputs import cells
 
 SABOTEUR = [sys.executable, "-m", "tests.faults.saboteur"]
 
 
 @pytest.fixture
-def chance():
-    return random.Random(os.environ.get("TELEMON_TEST_SEED", "0"))  # noqa: S311
+def chance(request):
+    return random.Random(request.config.getoption("--seed"))  # noqa: S311
 
 
 class Feed:
@@ -62,10 +61,6 @@ class Feed:
         undisturbed.stop()
 
 
-def report(**figures):
-    sys.stdout.write(f"\n{figures}\n")
-
-
 def test_kills_lose_and_repeat_nothing(deploy, chance, long):
     daemon = deploy()
     feed = Feed(daemon)
@@ -95,7 +90,7 @@ def test_a_broker_that_restarts_or_freezes_costs_nothing(deploy, chance, long):
             assert (daemon.get("/healthz")[0], daemon.get("/readyz")[0]) == (200, 503)
 
         # Past the patience for one request, and then past the timeout of a transaction.
-        for frozen_seconds in (15, 1, 75) if long else (15,):
+        for frozen_seconds in (15, 1, 75) if long else (1,):
             feed.keep_busy(chance)
             broker.kill()
             suffer(0)
@@ -115,8 +110,9 @@ def test_a_broker_that_restarts_or_freezes_costs_nothing(deploy, chance, long):
             report(seconds_to_stop_while_frozen=round(time.monotonic() - signalled, 1))
 
 
+@pytest.mark.long_only
 @pytest.mark.usefixtures("java")
-def test_a_leader_failover_costs_nothing(deploy, chance, long):
+def test_a_leader_failover_costs_nothing(deploy, chance):
     with running_cluster(3) as brokers:
         servers = ",".join(broker.address for broker in brokers)
         with deploy(broker=servers) as daemon:
@@ -124,8 +120,7 @@ def test_a_leader_failover_costs_nothing(deploy, chance, long):
             feed.more(12)
             daemon.start()
             until_hour(daemon, 1)
-            topics = [f"{daemon.topic}.slots", "__transaction_state", daemon.topic]
-            for topic in topics if long else topics[:1]:
+            for topic in (f"{daemon.topic}.slots", "__transaction_state", daemon.topic):
                 leader = brokers[leader_once_replicated(daemon, topic)]
                 feed.keep_busy(chance)
                 leader.kill()

@@ -1,6 +1,7 @@
 """Summed traffic, in which one record that is lost or counted twice changes a cell."""
 
 import json
+import sys
 from collections import Counter
 
 from telemon.evaluation.network import Network
@@ -63,3 +64,8 @@ def assert_exactly_once(daemon, hours):
             assert cells(messages, "measured") == sums(flows(0, end)), stream
         numbers = [int(dict(each.headers)["telemon-sequence"]) for each in daemon.records(stream)]
         assert numbers == sorted(set(numbers))
+
+
+def report(**figures):
+    """Show measurements to whoever runs `make faults`."""
+    sys.stdout.write(f"\n{figures}\n")

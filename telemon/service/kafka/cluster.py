@@ -80,9 +80,9 @@ def _greet(server: str, options: dict[str, Any]) -> Exception | None:
 def _diagnose(failure: Exception, settings: KafkaSettings) -> str | None:
     if settings.sasl and isinstance(failure, _LOGIN_ERRORS):
         login = f"{settings.sasl.username} by {settings.sasl.mechanism}"
-        return f"the login of {login} was refused. Check [kafka.sasl]. {failure}"
+        return f"the login of {login} was refused ({failure.message}). Check [kafka.sasl]"
     if found := _UNTRUSTED.search(str(failure)):
-        return f"its certificate is not trusted ({found[1]}). Check kafka.tls.ca_file"
+        return f"its certificate is not trusted ({found[1]}). Check kafka.tls.ca_file and the host"
     if found := _UNWELCOME.search(str(failure)):
         return f"it refused the TLS connection ({found[1]}). Check kafka.tls.certificate_file"
     return None

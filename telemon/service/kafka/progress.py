@@ -61,18 +61,19 @@ class Progress:
 
     def __init__(self, consumer: Consumer, topic: str, identity: str) -> None:
         self.rows: dict[str, int] = {}
-        self.partition = TopicPartition(topic, 0)
+        self._partition = TopicPartition(topic, 0)
         self._consumer = consumer
         self._prefix = f"{identity} ".encode()
-        consumer.assign([self.partition])
+        consumer.assign([self._partition])
         consumer.seek_to_beginning()
 
-    def encode(self, row: str, number: int) -> dict[str, bytes]:
-        return {"key": self._prefix + row.encode(), "value": b"%d" % number}
+    def encode(self, row: str, number: int) -> dict[str, object]:
+        """The arguments with which a producer writes a row."""
+        return {"key": self._prefix + row.encode(), "value": b"%d" % number, "partition": 0}
 
     def read(self, timeout_ms: int = 0) -> int:
         """Take in what has arrived, and return how many records that was."""
-        records = self._consumer.poll(timeout_ms).get(self.partition, [])
+        records = self._consumer.poll(timeout_ms).get(self._partition, [])
         for record in records:
             if record.value and (record.key or b"").startswith(self._prefix):
                 self.rows[record.key.removeprefix(self._prefix).decode()] = int(record.value)
@@ -80,17 +81,19 @@ class Progress:
 
     def read_committed(self) -> None:
         """Read up to the first transaction that is still open."""
-        self._read_until(self._consumer.end_offsets([self.partition], PATIENCE_MS)[self.partition])
+        self._read_until(
+            self._consumer.end_offsets([self._partition], PATIENCE_MS)[self._partition]
+        )
 
     def read_everything(self, admin: KafkaAdminClient) -> None:
         """Wait out other identities' open transactions too, as they may hide committed rows."""
-        ends = bounded(lambda: admin.list_partition_offsets({self.partition: OffsetSpec.LATEST}))
-        self._read_until(ends[self.partition].offset)
+        ends = bounded(lambda: admin.list_partition_offsets({self._partition: OffsetSpec.LATEST}))
+        self._read_until(ends[self._partition].offset)
 
     def _read_until(self, end: int) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while (self._consumer.position(self.partition, PATIENCE_MS) or 0) < end:
+        while (self._consumer.position(self._partition, PATIENCE_MS) or 0) < end:
             if self.read(20):
                 deadline = time.monotonic() + PATIENCE_SECONDS
             elif time.monotonic() > deadline:
-                raise errors.KafkaTimeoutError(f"cannot read {self.partition.topic} to its end")
+                raise errors.KafkaTimeoutError(f"cannot read {self._partition.topic} to its end")

@@ -1,10 +1,10 @@
 """One connection's worth of publishing, from claiming the identity to the first failure."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from kafka import errors
-from kafka.producer.future import FutureRecordMetadata
 
 from telemon.service.kafka.clients import Clients
 from telemon.service.kafka.patience import PATIENCE_SECONDS, bounded, refusal
@@ -104,30 +104,22 @@ class Publisher:
     def _commit(self, messages: Iterable[tuple[int, Message]], rows: Mapping[str, int]) -> None:
         if self._transactional:
             self._producer.begin_transaction()
-        self._send(
-            {
-                "topic": getattr(self._output, message.stream),
-                "key": message.key.encode(),
-                "value": message.value,
-                "headers": [(SEQUENCE_HEADER, b"%d" % number)],
-            }
-            for number, message in messages
-        )
-        self._send(
-            self.progress.partition._asdict() | self.progress.encode(*row) for row in rows.items()
-        )
+        by_topic: dict[str, list[Mapping[str, object]]] = defaultdict(list)
+        for number, message in messages:
+            headers = [(SEQUENCE_HEADER, b"%d" % number)]
+            record = {"key": message.key.encode(), "value": message.value, "headers": headers}
+            by_topic[getattr(self._output, message.stream)].append(record)
+        # One topic at a time, because a refusal fails every message that is under way.
+        for topic, records in by_topic.items():
+            self._send(topic, records)
+        self._send(self._output.progress, [self.progress.encode(*row) for row in rows.items()])
         if self._transactional:
             bounded(self._producer.commit_transaction)
         self.progress.rows.update(rows)
 
-    def _send(self, records: Iterable[Mapping[str, object]]) -> None:
-        sent: list[tuple[object, FutureRecordMetadata]] = []
-        topic = None
+    def _send(self, topic: str, records: Iterable[Mapping[str, object]]) -> None:
         try:
-            for record in records:
-                topic = record["topic"]
-                sent.append((topic, self._producer.send(**record)))
-            for topic, acknowledgement in sent:  # noqa: B007  # The error below names the topic.
+            for acknowledgement in [self._producer.send(topic, **record) for record in records]:
                 acknowledgement.get(PATIENCE_SECONDS)
         except errors.KafkaError as error:
             if cause := refusal(error):

@@ -45,6 +45,11 @@ class KafkaSink:
     def deliver(self, messages: Sequence[Message], sequence: int) -> bool:
         return bool(self._retrier.attempt(lambda: self._deliver(messages, sequence)))
 
+    def disconnect(self) -> None:
+        if self._clients:
+            self._clients.discard()
+        self._clients = self._publisher = None
+
     def _deliver(self, messages: Sequence[Message], sequence: int) -> bool:
         try:
             publisher = self._connect()
@@ -57,7 +62,7 @@ class KafkaSink:
         except Exception:
             if self._publisher:
                 self._incidents.count(Incident.OUTPUT_INTERRUPTED)
-            self._disconnect()
+            self.disconnect()
             raise
         self._pending = None
         return True
@@ -67,7 +72,7 @@ class KafkaSink:
             if self._publisher.is_current():
                 return self._publisher
             self._incidents.report(Incident.OUTPUT_TOPIC_CHANGED)
-            self._disconnect()
+            self.disconnect()
         self._clients = Clients(self._settings.kafka)
         publisher = Publisher(self._clients, self._settings, self._owner)
         if self._inherited is None:
@@ -78,11 +83,6 @@ class KafkaSink:
             publisher.resume()
         self._publisher = publisher
         return publisher
-
-    def _disconnect(self) -> None:
-        if self._clients:
-            self._clients.discard()
-        self._clients = self._publisher = None
 
     def _pack(
         self, messages: Sequence[Message], sequence: int, publisher: Publisher
@@ -134,7 +134,7 @@ class KafkaSink:
                 Incident.DEAD_LETTERS_SUSPENDED, seconds=_LETTERS_PAUSE_SECONDS, error=str(error)
             )
             self._letters_resume_at = time.monotonic() + _LETTERS_PAUSE_SECONDS
-            self._disconnect()
+            self.disconnect()
             return False
         return True
 

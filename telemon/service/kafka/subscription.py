@@ -15,6 +15,9 @@ from telemon.service.kafka.patience import PATIENCE_MS, PATIENCE_SECONDS, bounde
 
 log = structlog.get_logger()
 
+# Asked about a single topic, the client turns these answers into failures.
+_ANSWERS = (errors.UnknownTopicOrPartitionError, errors.TopicAuthorizationFailedError)
+
 
 class Layout(NamedTuple):
     """What an input topic is at present. Before Kafka 2.8, it has no id."""
@@ -109,7 +112,7 @@ class Subscription:
             answer, deadline = cluster.request_update(), time.monotonic() + PATIENCE_SECONDS
             while not answer.is_done and time.monotonic() < deadline:
                 time.sleep(0.01)
-            if not answer.succeeded():
+            if not answer.succeeded() and not isinstance(answer.exception, _ANSWERS):
                 raise errors.StaleMetadata("the cluster does not describe the input topics")
 
     def _current_layouts(self) -> dict[str, Layout]:

@@ -28,15 +28,12 @@ def topic_ids(admin: KafkaAdminClient, output: OutputSettings) -> dict[str, str]
 
 def create_topics(admin: KafkaAdminClient, output: OutputSettings) -> dict[str, str]:
     """Create the missing topics, and return `topic_ids`. Only the dead letters' may be absent."""
-    wanted = set(output.model_dump().values())
     essential = set(output.model_dump(exclude={"dead_letters"}).values())
-    for topic in sorted(wanted - topic_ids(admin, output).keys()):
+    for topic in sorted({*essential, output.dead_letters} - topic_ids(admin, output).keys()):
         if problem := _create(admin, topic, _PROGRESS if topic == output.progress else {}):
             if topic in essential:
                 raise ServiceError(problem)
             log.warning("rejected records will only be counted and logged", because=problem)
-            wanted.remove(topic)
-    bounded(lambda: admin.wait_for_topics(essential & wanted))
     found = topic_ids(admin, output)
     if missing := essential - found.keys():
         raise errors.UnknownTopicOrPartitionError(", ".join(sorted(missing)))
@@ -48,7 +45,9 @@ def _create(admin: KafkaAdminClient, topic: str, layout: dict[str, object]) -> s
         bounded(lambda: admin.create_topics({topic: layout}, wait_for_metadata=True))
         log.info("topic created", topic=topic)
     except errors.TopicAlreadyExistsError:
-        pass
+        [described] = bounded(lambda: admin.describe_topics([topic]))
+        if described["error_code"] == errors.TopicAuthorizationFailedError.errno:
+            return f"topic {topic} is closed to this user: TOPIC_AUTHORIZATION_FAILED"
     except errors.BrokerResponseError as error:
         if not refusal(error):
             raise
