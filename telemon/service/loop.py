@@ -57,7 +57,7 @@ class Loop:
             wait = _PUBLISH_SECONDS if outbox.messages else _CONTACT_SECONDS
             if outbox.size >= _OUTBOX_BYTES or now - self._published_at >= wait:
                 self._publish(stop)
-            elif self._unsaved and now - self._saved_at >= _CHECKPOINT_SECONDS:
+            if self._unsaved and now - self._saved_at >= _CHECKPOINT_SECONDS:
                 self._save(stop)
         if outbox.messages and self._health.delivering:
             self._publish(stop)

@@ -89,7 +89,7 @@ class Store:
             try:
                 body = _read_manifest(path)
                 parts = {key: self._read(digest) for key, digest in body.parts}
-            except (msgspec.DecodeError, ValueError, FileNotFoundError) as error:
+            except (msgspec.DecodeError, ValueError, OSError) as error:
                 problems.append(f"{path.name}: {error}")
                 continue
             self._last, self._last_path = body, path
@@ -103,7 +103,7 @@ class Store:
         )
 
     def save(self, state: bytes, parts: Mapping[Key, Part]) -> None:
-        """Write a checkpoint. If that fails, the last one stands and no space is kept."""
+        """Write a checkpoint. If that fails, the last one stands and the new parts go."""
         whole = self._last.digests()
         present = set(self._parts.iterdir())
         try:

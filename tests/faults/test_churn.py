@@ -8,15 +8,13 @@ from contextlib import suppress
 from tests.deployment import Deployment
 from tests.faults.traffic import HOUR, NEVER_IDLE, TAIL, report, starts, until_hour
 
-NODES = 8
 
-
-def churning(first_hour, end_hour):
+def churning(nodes, first_hour, end_hour):
     """Each day the oldest node leaves, and one with a new name joins."""
     for hour, start in enumerate(starts(first_hour, end_hour), first_hour):
         chance = random.Random(hour)  # noqa: S311
         level = 2 + math.sin(2 * math.pi * hour / 24)
-        for ends in itertools.permutations(range(hour // 24, hour // 24 + NODES), 2):
+        for ends in itertools.permutations(range(hour // 24, hour // 24 + nodes), 2):
             if chance.random() < 0.5:
                 origin, destination = (f"node-{end:03}" for end in ends)
                 value = level * math.prod(1 + end % 5 for end in ends) * chance.uniform(0.9, 1.1)
@@ -44,19 +42,20 @@ def footprint(daemon):
 
 
 def test_memory_disk_and_series_level_off(kafka, tmp_path, long):
-    window, days, stride = (14, 60, 10) if long else (2, 6, 2)
+    # With fewer nodes, the estimator's fixed store of examples would not be full by day 40.
+    nodes, window, days, stride = (14, 14, 60, 10) if long else (5, 2, 6, 2)
     settings = f"slot_seconds = {HOUR}\nwindow_days = {window}"
     footprints, hours = {}, 0
     with Deployment(kafka, tmp_path, settings, NEVER_IDLE) as daemon:
         daemon.create_input()
         daemon.start()
         for day in range(stride, days + 1, stride):
-            daemon.produce(churning(hours, day * 24 + 12))
+            daemon.produce(churning(nodes, hours, day * 24 + 12))
             hours = day * 24 + 12
             until_hour(daemon, hours - TAIL)
             footprints[day] = footprint(daemon)
             report(day=day, **footprints[day])
     middle, last = footprints[days * 2 // 3], footprints[days]
-    # The estimator keeps examples for longer than the short run lasts.
+    # Memory and disk take longer to fill than the short run lasts.
     for name in last if long else ("series", "pairs"):
         assert last[name] <= 1.15 * middle[name], name

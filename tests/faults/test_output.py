@@ -2,6 +2,7 @@
 
 import resource
 import shutil
+import signal
 
 import pytest
 
@@ -26,6 +27,21 @@ def test_a_second_instance_takes_over_and_the_first_says_so(deploy, delivery):
     assert f"another telemon has taken over the identity {first.topic}.slots" in first.failure()
     run_until(second, 12, 20)
     assert_exactly_once(second, 20 - TAIL)
+
+
+def test_an_instance_that_wakes_up_replaced_publishes_nothing_more(daemon, deploy):
+    daemon.start()
+    run_until(daemon, 0, 6)
+    daemon.produce(flows(6, 14))
+    daemon.process.send_signal(signal.SIGSTOP)
+
+    successor = deploy("successor", topic=daemon.topic)
+    successor.start()
+    run_until(successor, 14, 18)
+    daemon.process.send_signal(signal.SIGCONT)
+    assert "fenced" in daemon.failure()
+    run_until(successor, 18, 22)
+    assert_exactly_once(successor, 22 - TAIL)
 
 
 def test_an_older_damaged_or_lost_state_repeats_nothing(daemon, tmp_path):
