@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import get_args
 
-from telemon.settings import Format
+from telemon.settings import Format, TimeUnit
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -47,17 +47,47 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     replay = command("replay", "the same pipeline over files, as JSON lines on standard output")
-    replay.add_argument(
-        "files", nargs="+", metavar="FILE", help="plain or gzipped; - is standard input"
-    )
-    replay.add_argument("--format", choices=get_args(Format), help="how records are written")
+    _add_files(replay, "+")
     replay.add_argument("--slot-seconds", type=int, metavar="N", help="the length of a slot")
     replay.add_argument(
-        "--timezone", metavar="ZONE", help="of times without an offset, such as Europe/Berlin"
+        "--sort",
+        action=argparse.BooleanOptionalAction,
+        help="sort each file by time, or take it as it comes (default: sort unless it is a log)",
     )
+
+    inspect = command("inspect", "show how records are read, from files or the input topics")
+    _add_files(inspect, "*")
+    inspect.add_argument("--topic", help="only this topic (default: that of each input)")
+    inspect.add_argument(
+        "--limit",
+        type=_count,
+        default=20,
+        metavar="N",
+        help="the first N messages of each file, or the last N of each topic (default: 20)",
+    )
+    inspect.add_argument("--json", action="store_true", help="one JSON line for each record")
 
     command("check", "validate the settings, and print them as they take effect")
     return parser
+
+
+def _add_files(parser: argparse.ArgumentParser, how_many: str) -> None:
+    parser.add_argument(
+        "files", nargs=how_many, metavar="FILE", help="plain or gzipped; - is standard input"
+    )
+    parser.add_argument(
+        "--format",
+        choices=get_args(Format),
+        metavar="NAME",
+        help="how records are written: %(choices)s",
+    )
+    parser.add_argument(
+        "--timezone", metavar="ZONE", help="of times without an offset, such as Europe/Berlin"
+    )
+    parser.add_argument("--time-unit", choices=get_args(TimeUnit), help="of epoch times")
+    parser.add_argument(
+        "--decimal", choices=".,", metavar="MARK", help="a CSV's decimal mark, if it is unclear"
+    )
 
 
 def _count(text: str) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from telemon.ingest.records import Floats, Ints
+from telemon.ingest.records import Floats, Ints, Mask
 from telemon.settings import Combine
 
 # Checkpoints store this layout.
@@ -19,7 +19,7 @@ CELL = np.dtype(
         ("max", "<f8"),
         ("last", "<f8"),
         ("last_time", "<f8"),
-        ("failures", "<i8"),
+        ("failed_time", "<f8"),
     ]
 )
 Table = NDArray[Any]
@@ -28,29 +28,42 @@ Table = NDArray[Any]
 revisions = itertools.count()
 
 
-def cell_for_each(pairs: Ints, times: Floats, values: Floats) -> Table:
-    """One unmerged cell for each record. A NaN value counts as a failure and as nothing else."""
-    failed = np.isnan(values)
+def cell_for_each(
+    pairs: Ints, times: Floats, values: Floats, weights: Floats, failed: Mask
+) -> Table:
+    """One unmerged cell for each record. Only a record that `failed` may have a NaN value."""
+    empty = np.isnan(values)
     table = np.empty(len(pairs), CELL)
     table["pair"] = pairs
-    table["sum"] = np.where(failed, 0.0, values)
-    table["weight"] = ~failed
+    table["sum"] = np.where(empty, 0.0, values * weights)
+    table["weight"] = np.where(empty, 0.0, weights)
     table["min"] = table["max"] = table["last"] = values
-    table["last_time"] = np.where(failed, -np.inf, times)
-    table["failures"] = failed
+    table["last_time"] = np.where(empty, -np.inf, times)
+    table["failed_time"] = np.where(failed, times, -np.inf)
     return table
 
 
 class Cells:
-    """Summaries for the pairs that were measured in a slot. The others take no memory."""
+    """Summaries for the pairs that were measured in a slot. The others take no memory.
+
+    Attributes:
+        heard: The ids of the exporters' reports, for a metric in which absence means zero.
+    """
 
     def __init__(self) -> None:
         self._merged: Table = np.empty(0, CELL)
         self._pending: list[Table] = []
         self._pending_size = 0
+        self.heard: Ints = np.empty(0, np.int64)
+        self.revision = next(revisions)
+
+    def hear(self, reports: Ints) -> None:
+        self.heard = np.union1d(self.heard, reports)
         self.revision = next(revisions)
 
     def add(self, table: Table) -> None:
+        if not len(table):
+            return
         self._pending.append(table)
         self._pending_size += len(table)
         self.revision = next(revisions)
@@ -84,9 +97,10 @@ def _merge(table: Table) -> Table:
     merged: Table = table[order[np.append(firsts[1:], len(order)) - 1]]
     merged["min"] = np.fmin.reduceat(table["min"][order], firsts)
     merged["max"] = np.fmax.reduceat(table["max"][order], firsts)
+    merged["failed_time"] = np.maximum.reduceat(table["failed_time"][order], firsts)
     # Sums run in order of arrival, so they round the same wherever the batches were cut.
     cell = np.empty_like(order)
     cell[order] = np.cumsum(is_first) - 1
-    for column in ("sum", "weight", "failures"):
+    for column in ("sum", "weight"):
         merged[column] = np.bincount(cell, table[column])
     return merged

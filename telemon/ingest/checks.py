@@ -1,8 +1,9 @@
-"""Checks that a record passes or fails on its own, whatever its format."""
+"""What can be decided about a record on its own, whatever its format."""
 
 import numpy as np
 
-from telemon.ingest.records import Batch, Reason, Rejection
+from telemon.ingest.naming import Namer
+from telemon.ingest.records import Batch, Mask, Objects, Reason, Rejection, Skip, is_none
 from telemon.settings import MAX_NAME_LENGTH, Settings
 
 MAX_AHEAD_SECONDS = 600
@@ -12,37 +13,56 @@ MAX_MAGNITUDE = 1e18
 END_OF_TIME = 1e10
 
 
-def drop_invalid(batch: Batch, settings: Settings, now: float, rejected: list[Rejection]) -> Batch:
-    """Move the records with an impossible time, name or value to `rejected`."""
-    batch = batch.without(
-        (batch.time < 0) | (batch.time >= END_OF_TIME),
-        Reason.BAD_TIME,
-        "time is not between 1970 and 2286 (a number must be in seconds)",
-        rejected,
-    )
-    batch = batch.without(
-        batch.time > now + MAX_AHEAD_SECONDS,
-        Reason.FUTURE,
-        f"time is over {MAX_AHEAD_SECONDS} s ahead of this host's clock",
-        rejected,
-    )
-    for column in ("metric", "origin", "destination"):
-        lengths = np.fromiter(map(len, getattr(batch, column)), np.int64, len(batch))
-        batch = batch.without(
-            (lengths == 0) | (lengths > MAX_NAME_LENGTH),
-            Reason.BAD_NAME,
-            f"{column} must have 1 to {MAX_NAME_LENGTH} characters",
-            rejected,
-        )
+class Checks:
+    """Names the records' nodes, and tells the valid records from the others."""
 
-    low, high = np.zeros(len(batch)), np.full(len(batch), MAX_MAGNITUDE)
-    for name, metric in settings.metrics.items():
-        own = batch.metric == np.array(name, object)
-        low[own] = max(metric.minimum, -MAX_MAGNITUDE)
-        high[own] = min(metric.maximum, MAX_MAGNITUDE)
-    return batch.without(
-        (batch.value < low) | (batch.value > high),
-        Reason.OUT_OF_RANGE,
-        f"value is outside its metric's minimum and maximum (0 and {MAX_MAGNITUDE:g} unless set)",
-        rejected,
-    )
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._name = Namer(settings.nodes)
+
+    def valid(self, batch: Batch, now: float, rejected: list[Rejection]) -> Batch:
+        """Move the records with an impossible time, name or value to `rejected`."""
+        batch = self._name(batch)
+        batch = batch.without(batch.time < 0, Reason.BAD_TIME, "time is before 1970", rejected)
+        detail = "time is past the year 2286: is the input's time_unit right?"
+        batch = batch.without(batch.time >= END_OF_TIME, Reason.FUTURE, detail, rejected)
+        detail = f"time is over {MAX_AHEAD_SECONDS} s ahead of this host's clock"
+        batch = batch.without(batch.time > now + MAX_AHEAD_SECONDS, Reason.FUTURE, detail, rejected)
+        for column in ("metric", "origin", "destination", "exporter"):
+            detail = f"{column} must have 1 to {MAX_NAME_LENGTH} characters"
+            bad = _has_bad_name(getattr(batch, column))
+            batch = batch.without(bad, Reason.BAD_NAME, detail, rejected)
+        return self._in_range(batch, rejected)
+
+    def paired(self, batch: Batch, skipped: list[Rejection]) -> Mask:
+        """The valid records that are of a pair. The others are added to `skipped`."""
+        unattributed = is_none(batch.origin) | is_none(batch.destination)
+        detail = "its origin or destination is not known"
+        batch.without(unattributed, Skip.UNATTRIBUTED, detail, skipped)
+        if self._settings.nodes.self_pairs == "keep":
+            return ~unattributed
+        own: Mask = (batch.origin == batch.destination) & ~unattributed
+        batch.without(own, Skip.SELF_PAIR, "its origin and destination are one node", skipped)
+        return ~unattributed & ~own
+
+    def _in_range(self, batch: Batch, rejected: list[Rejection]) -> Batch:
+        bad = np.zeros(len(batch), bool)
+        for name, (rows, value, weight) in batch.by_metric().items():
+            metric = self._settings.metric(name)
+            low, high = max(metric.minimum, -MAX_MAGNITUDE), min(metric.maximum, MAX_MAGNITUDE)
+            outside = rows[((value < low) | (value > high) | (weight > MAX_MAGNITUDE)) & ~bad[rows]]
+            detail = f"{name} is outside its range, {low:g} to {high:g}"
+            rejected += [
+                Rejection(Reason.OUT_OF_RANGE, detail, int(batch.position[row]), batch.raw[row])
+                for row in outside
+            ]
+            bad[outside] = True
+        return batch[~bad] if bad.any() else batch
+
+
+def _has_bad_name(column: Objects) -> Mask:
+    names = column.ravel().tolist()
+    bad = {name for name in set(names) - {None} if not 0 < len(name) <= MAX_NAME_LENGTH}
+    if not bad:
+        return np.zeros(len(column), bool)
+    return np.asarray(np.array([name in bad for name in names]).reshape(len(column), -1).any(1))

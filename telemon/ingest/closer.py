@@ -40,7 +40,7 @@ class Closer:
         With none active the input has stopped, and the open slots close as partial.
         """
         seconds, grace = self._settings.slot_seconds, self._settings.grace_seconds
-        partitions = self._intake.partitions.values()
+        lasts = [partition.clocks.last for partition in self._intake.partitions.values()]
         fastest = self._intake.fastest()
         slowest = min((self._intake.partition(name).progress for name in active), default=fastest)
         self._watermark = slowest - grace
@@ -48,7 +48,7 @@ class Closer:
 
         # Nothing has confirmed a partition's last record, so it is believed only within reason.
         credible = fastest + _MAX_UNCONFIRMED_SECONDS if fastest > -math.inf else math.inf
-        newest = max([fastest, *(each.last for each in partitions if each.last <= credible)])
+        newest = max([fastest, *(time for time in lasts if time <= credible)])
         # A collector that reports once a slot, after the slot, has not stopped until now.
         if not active and now - newest >= 2 * seconds + grace:
             self._silent_until = self._end_of_open_slots(starting_by=max(newest, fastest + seconds))
@@ -68,7 +68,7 @@ class Closer:
     def close(self, start: int) -> ClosedSlot:
         """Close the slot that `next_start` named."""
         seconds, ledgers = self._settings.slot_seconds, self._intake.ledgers
-        partial = start + seconds > self._watermark
+        partial = start + seconds > self._watermark or self._intake.has_hole(start)
         has_records = any(start in ledger.open for ledger in ledgers.values())
         self.empty_run = 0 if has_records else self.empty_run + 1
         skipped = (start - (self._intake.closed_until or start)) // seconds

@@ -1,4 +1,4 @@
-"""What flows through ingest: raw messages, columns of measurements, and rejections."""
+"""What flows through ingest: raw messages, columns of records, and rejections."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -18,66 +18,106 @@ MAX_MESSAGE_BYTES = 16 * 2**20
 
 
 class Reason(StrEnum):
-    """Why a record was not used."""
+    """What is wrong with a record."""
 
     MALFORMED = "malformed"
     OVERSIZED = "oversized"
     BAD_TIME = "bad_time"
     BAD_NAME = "bad_name"
+    NO_MULTIPLIER = "no_multiplier"
     OUT_OF_RANGE = "out_of_range"
     FUTURE = "future"
     WRONG_CLOCK = "wrong_clock"
     TOO_LATE = "too_late"
     TOO_MANY_METRICS = "too_many_metrics"
+    TOO_MANY_NODES = "too_many_nodes"
     TOO_MANY_PAIRS = "too_many_pairs"
+
+
+class Skip(StrEnum):
+    """Why a record with nothing wrong is no measurement of a pair."""
+
+    FILTERED = "filtered"
+    EMPTY = "empty"
+    PROBE_ERROR = "probe_error"
+    UNATTRIBUTED = "unattributed"
+    SELF_PAIR = "self_pair"
 
 
 class Rejection(NamedTuple):
     """A record that was not used. `position` is its Kafka offset or its line number."""
 
-    reason: Reason
+    reason: Reason | Skip
     detail: str
     position: int
     raw: bytes
 
 
 class Chunk(NamedTuple):
-    """Consecutive messages of one partition or file, and the position of each."""
+    """Consecutive messages of one partition or file. Only Kafka's have timestamps, in seconds."""
 
     payloads: Sequence[bytes]
     positions: Sequence[int]
+    timestamps: Sequence[float] = ()
+
+
+class Measurements(NamedTuple):
+    """The values that a batch has for one metric, and the record that each is from."""
+
+    rows: Ints
+    value: Floats
+    weight: Floats
 
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """Measurements as columns, in order of arrival. A NaN value is a probe that failed."""
+    """Records as columns, in order of arrival.
+
+    Attributes:
+        origin: None if the record does not know it, and so for `destination`.
+        exporter: The device that made the record, as the record names it.
+        failed: The record is of a probe that got no answer.
+        metric: Like `value` and `weight`, a column for each value that a record can hold. None
+            where it holds none. A failed probe's latency has its metric, and a NaN value.
+    """
 
     time: Floats
-    value: Floats
-    metric: Objects
     origin: Objects
     destination: Objects
+    exporter: Objects
+    failed: Mask
     position: Ints
     raw: Objects
+    metric: Objects
+    value: Floats
+    weight: Floats
 
     @classmethod
     def of(cls, **columns: Sequence[Any]) -> Self:
         """Build a batch from one list for each column. With no lists, it is empty."""
-        types = {"time": np.float64, "value": np.float64, "position": np.int64}
-        return cls(*(np.array(columns.get(name, ()), types.get(name, object)) for name in COLUMNS))
+        types = {"time": float, "value": float, "weight": float, "failed": bool, "position": int}
+        arrays: dict[str, NDArray[Any]] = {
+            name: np.array(columns.get(name, ()), types.get(name, object)) for name in COLUMNS
+        }
+        return cls(**arrays | {name: np.column_stack([arrays[name]]) for name in _PER_VALUE})
 
     def __len__(self) -> int:
         return len(self.time)
 
-    def __getitem__(self, selection: Mask | slice) -> "Batch":
+    def __getitem__(self, selection: Mask | Ints | slice) -> "Batch":
         return Batch(*(getattr(self, name)[selection] for name in COLUMNS))
 
     def __add__(self, later: "Batch") -> "Batch":
-        if not len(self):
-            return later
-        return Batch(*(np.append(getattr(self, name), getattr(later, name)) for name in COLUMNS))
+        if not len(self) or not len(later):
+            return self if len(self) else later
+        # The widths differ if the mapping was changed while a checkpoint held records.
+        width = max(self.metric.shape[1], later.metric.shape[1])
+        both = self._widened(width), later._widened(width)
+        return Batch(*(np.concatenate([each[name] for each in both]) for name in COLUMNS))
 
-    def without(self, bad: Mask, reason: Reason, detail: str, rejected: list[Rejection]) -> "Batch":
+    def without(
+        self, bad: Mask, reason: Reason | Skip, detail: str, rejected: list[Rejection]
+    ) -> "Batch":
         """Move the `bad` records to `rejected`, and return the others."""
         if not bad.any():
             return self
@@ -87,5 +127,32 @@ class Batch:
         ]
         return self[~bad]
 
+    def by_metric(self) -> dict[str, Measurements]:
+        metrics = self.metric.ravel().tolist()
+        codes = {name: code for code, name in enumerate(dict.fromkeys(metrics))}
+        coded = np.fromiter(map(codes.__getitem__, metrics), np.int64, len(metrics))
+        groups = np.split(np.argsort(coded, kind="stable"), np.cumsum(np.bincount(coded)))
+        return {
+            name: Measurements(
+                own // self.metric.shape[1], self.value.ravel()[own], self.weight.ravel()[own]
+            )
+            for name, own in zip(codes, groups, strict=False)
+            if name is not None
+        }
+
+    def _widened(self, width: int) -> dict[str, NDArray[Any]]:
+        columns = {name: getattr(self, name) for name in COLUMNS}
+        for name in _PER_VALUE:
+            column = columns[name]
+            padding = np.full((len(self), width - column.shape[1]), None, column.dtype)
+            columns[name] = np.hstack([column, padding])
+        return columns
+
 
 COLUMNS = tuple(field.name for field in fields(Batch))
+_PER_VALUE = ("metric", "value", "weight")
+
+
+def is_none(column: Objects) -> Mask:
+    """Where a column of objects has no entry."""
+    return np.asarray(column == np.array(None), bool)

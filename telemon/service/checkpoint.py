@@ -4,9 +4,13 @@ Every later release must open this format. A new field needs a default; any othe
 new format number and a way up from this one. The parts, by key:
 
     outbox                    the messages not yet delivered
-    catalog, METRIC           the pair behind each id
-    open, METRIC, START       timely cells of a slot that has not closed
-    kept, METRIC, START       cells of a slot whose day has not settled
+    catalog, METRIC           the names of the nodes, and the two behind each pair id
+    reports, METRIC           the same for each id of an exporter and an origin
+    open, METRIC, START       timely cells of a slot that has not closed, and its reports
+    kept, METRIC, START       the same for a slot whose day has not settled
+    paths, METRIC, live       the latest word on each pair id
+    paths, METRIC, settled    the same as of the last settled day
+    exporters, METRIC         who reports each origin
     monitor, METRIC, NAME     the monitor's own parts: its model, and a part for each day
 """
 
@@ -20,9 +24,11 @@ import structlog
 
 from telemon.ingest.catalog import Catalog
 from telemon.ingest.cells import Cells
+from telemon.ingest.exporters import Exporters
 from telemon.ingest.ledger import Ledger
-from telemon.ingest.partition import Partition
-from telemon.ingest.records import COLUMNS, Batch, Pair
+from telemon.ingest.partition import Clocks, Partition
+from telemon.ingest.paths import Paths
+from telemon.ingest.records import COLUMNS, Batch
 from telemon.service.outbox import Outbox
 from telemon.service.pipeline import Pipeline
 from telemon.service.series import Series
@@ -35,22 +41,41 @@ log = structlog.get_logger()
 T = TypeVar("T")
 
 
+# JSON has no infinity, so a time that is not known yet is null.
+_Time = float | None
+
+
 class _Held(msgspec.Struct):
     time: list[float]
-    value: list[float | None]
-    metric: list[str]
-    origin: list[str]
-    destination: list[str]
+    origin: list[str | None]
+    destination: list[str | None]
+    exporter: list[str | None]
+    failed: list[bool]
     position: list[int]
     raw: list[bytes]
+    metric: list[list[str | None]]
+    value: list[list[float | None]]
+    weight: list[list[float | None]]
+
+
+class _Clocks(msgspec.Struct):
+    progress: _Time
+    first: _Time
+    previous: _Time
+    last: _Time
+    leap_from: _Time
+    leap_to: _Time
+    leap_progress: _Time
+    leap_records: int
+    steady: set[str | None]
+    leaping: set[str | None]
+    ahead: set[str | None]
 
 
 class _Partition(msgspec.Struct):
-    # JSON has no infinity, so a time that is not known yet is null.
-    progress: float | None
-    first: float | None
-    last: float | None
-    newest: float | None
+    clocks: _Clocks
+    has_lost: bool
+    newest: _Time
     held: _Held
 
 
@@ -58,6 +83,7 @@ class _Metric(msgspec.Struct):
     combine: str
     amended: set[int]
     partial: set[int]
+    began: _Time
     settled_until: int | None  # Null if the metric has no monitor yet.
 
 
@@ -67,6 +93,7 @@ class _State(msgspec.Struct):
     closed_until: int | None
     sealed_until: int
     empty_run: int
+    holes: list[tuple[float, float]]
     offsets: dict[str, int]
     topic_ids: dict[str, str]
     partitions: dict[str, _Partition]
@@ -84,12 +111,19 @@ def save_checkpoint(pipeline: Pipeline, store: Store) -> None:
         series = pipeline.series.get(name)
         combine = pipeline.settings.metric(name).combine
         settled_until = series.settled_until if series else None
-        metrics[name] = _Metric(combine, ledger.amended, ledger.partial, settled_until)
-        parts["catalog", name] = Part(ledger.catalog.revision, partial(_pack, ledger.catalog.pairs))
+        metrics[name] = _Metric(
+            combine, ledger.amended, ledger.partial, ledger.began, settled_until
+        )
+        for kind, catalog in (("catalog", ledger.catalog), ("reports", ledger.reports)):
+            parts[kind, name] = Part(catalog.revision, partial(_pack_catalog, catalog))
         for kind, slots in (("open", ledger.open), ("kept", ledger.kept)):
             for start, cells in slots.items():
                 parts[kind, name, str(start)] = Part(cells.revision, partial(_pack_cells, cells))
     for name, series in pipeline.series.items():
+        for kind, paths in (("live", series.paths), ("settled", series.settled_paths)):
+            parts["paths", name, kind] = Part(paths.revision, partial(_pack_paths, paths))
+        exporters = series.exporters
+        parts["exporters", name] = Part(exporters.revision, partial(_pack, exporters.by_origin))
         for key, part in series.monitor.parts().items():
             parts["monitor", name, key] = Part((series.serial, part.revision), part.arrays)
 
@@ -99,6 +133,7 @@ def save_checkpoint(pipeline: Pipeline, store: Store) -> None:
         closed_until=intake.closed_until,
         sealed_until=intake.sealed_until,
         empty_run=pipeline.closer.empty_run,
+        holes=intake.holes,
         offsets=pipeline.offsets,
         topic_ids=pipeline.topic_ids,
         partitions={name: _describe(partition) for name, partition in intake.partitions.items()},
@@ -123,6 +158,7 @@ def restore_checkpoint(pipeline: Pipeline, store: Store) -> bool:
     pipeline.topic_ids = state.topic_ids
     pipeline.intake.closed_until = state.closed_until
     pipeline.intake.sealed_until = state.sealed_until
+    pipeline.intake.holes = state.holes
     pipeline.closer.empty_run = state.empty_run
     for name, described in state.partitions.items():
         _revive(pipeline.intake.partition(name), described)
@@ -141,15 +177,24 @@ def _restore_metric(
         log.warning(
             "the window holds values combined in another way", metric=name, by=metric.combine
         )
-    catalog = Catalog(_unpack(parts["catalog", name], list[Pair | None]))
-    ledger = Ledger(catalog, amended=metric.amended, partial=metric.partial)
+    ledger = Ledger(
+        _unpack_catalog(parts["catalog", name]),
+        _unpack_catalog(parts["reports", name]),
+        amended=metric.amended,
+        partial=metric.partial,
+        began=math.inf if metric.began is None else metric.began,
+    )
     for kind, slots in (("open", ledger.open), ("kept", ledger.kept)):
         for start, arrays in own(kind).items():
             slots[int(start)].add(arrays["cells"])
+            slots[int(start)].hear(arrays["heard"])
     pipeline.intake.ledgers[name] = ledger
     if metric.settled_until is not None:
         series = pipeline.series[name] = Series(name, ledger, pipeline.settings)
         series.settled_until = metric.settled_until
+        series.paths = Paths(parts["paths", name, "live"]["paths"])
+        series.settled_paths = Paths(parts["paths", name, "settled"]["paths"])
+        series.exporters = Exporters(_unpack(parts["exporters", name], dict[str, list[str]]))
         series.monitor.restore(own("monitor"))
         series.index_rows()
 
@@ -157,20 +202,31 @@ def _restore_metric(
 def _describe(partition: Partition) -> _Partition:
     strays = partition.strays
     held = _Held(**{column: getattr(strays.held, column).tolist() for column in COLUMNS})
-    return _Partition(partition.progress, partition.first, partition.last, strays.newest, held)
+    return _Partition(_Clocks(**vars(partition.clocks)), partition.has_lost, strays.newest, held)
 
 
 def _revive(partition: Partition, described: _Partition) -> None:
-    partition.progress, partition.first, partition.last = (
-        -math.inf if time is None else time
-        for time in (described.progress, described.first, described.last)
-    )
+    clocks = msgspec.structs.asdict(described.clocks)
+    partition.clocks = Clocks(**{key: value for key, value in clocks.items() if value is not None})
+    partition.has_lost = described.has_lost
     partition.strays.newest = described.newest
     partition.strays.held = Batch.of(**msgspec.structs.asdict(described.held))
 
 
+def _pack_catalog(catalog: Catalog) -> Arrays:
+    return _pack(catalog.names) | {"ends": catalog.ends().astype("<i4")}
+
+
+def _unpack_catalog(arrays: Arrays) -> Catalog:
+    return Catalog(_unpack(arrays, list[str | None]), arrays["ends"])
+
+
 def _pack_cells(cells: Cells) -> Arrays:
-    return {"cells": cells.table()}
+    return {"cells": cells.table(), "heard": cells.heard}
+
+
+def _pack_paths(paths: Paths) -> Arrays:
+    return {"paths": paths.table}
 
 
 def _pack(document: object) -> Arrays:

@@ -1,5 +1,6 @@
 """The output messages, as strict JSON: the encoder writes NaN as null."""
 
+import base64
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -46,6 +47,7 @@ class SlotWriter:
     metric: str
     pairs: tuple[Pair, ...]
     slot_seconds: int
+    unit: str
 
     def slot(self, slot: Slot, *, partial: bool, settled: bool = False) -> Iterator[Message]:
         for index, (rows, origins, destinations) in enumerate(self._parts):
@@ -88,7 +90,7 @@ class SlotWriter:
             "start": rfc3339(slot.start),
             "seconds": self.slot_seconds,
             "partial": partial,
-        }
+        } | ({"unit": self.unit} if self.unit else {})
 
     @cached_property
     def _parts(self) -> list[tuple[slice, list[str], list[str]]]:
@@ -102,6 +104,8 @@ class SlotWriter:
 
 def dead_letter(partition: str, rejection: Rejection) -> Message:
     """A record that was not used, with the reason and the place it came from."""
+    raw = rejection.raw[:_DEAD_LETTER_BYTES]
+    text = raw.decode(errors="backslashreplace")
     body = {
         "schema": SCHEMA,
         "type": "dead_letter",
@@ -109,7 +113,9 @@ def dead_letter(partition: str, rejection: Rejection) -> Message:
         "detail": rejection.detail,
         "source": partition,
         "position": rejection.position,
-        "record": rejection.raw[:_DEAD_LETTER_BYTES].decode(errors="backslashreplace"),
+        "record": text,
         "truncated": len(rejection.raw) > _DEAD_LETTER_BYTES,
     }
+    if text.encode() != raw:
+        body["record_base64"] = base64.b64encode(raw).decode()
     return Message("dead_letters", partition, encode(body))

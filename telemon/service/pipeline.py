@@ -5,7 +5,7 @@ import structlog
 from telemon.ingest.closer import ClosedSlot, Closer
 from telemon.ingest.formats import Decoder
 from telemon.ingest.intake import Intake
-from telemon.ingest.records import Chunk, Rejection
+from telemon.ingest.records import Chunk, Reason, Rejection
 from telemon.ingest.strays import Supply
 from telemon.service.messages import dead_letter, rfc3339
 from telemon.service.outbox import Outbox
@@ -48,7 +48,8 @@ class Pipeline:
         receipt.rejected += unreadable
         if chunk.positions:
             self.offsets[partition] = chunk.positions[-1] + 1
-        self.outbox.extend(dead_letter(partition, rejection) for rejection in receipt.rejected)
+        faulty = [each for each in receipt.rejected if isinstance(each.reason, Reason)]
+        self.outbox.extend(dead_letter(partition, rejection) for rejection in faulty)
         self.telemetry.received(partition, receipt)
         return receipt.timely > 0
 
@@ -85,7 +86,7 @@ class Pipeline:
         for metric, cells in closed.cells.items():
             ledger = self.intake.ledgers[metric]
             if not len(ledger.catalog):
-                self._forget(metric)
+                self._forget_if_empty(metric, closed.start)
                 continue
             if metric not in self.series:
                 self.series[metric] = Series(metric, ledger, self.settings)
@@ -112,7 +113,12 @@ class Pipeline:
         day, metric = min(due)
         return Settlement(self.series[metric], day, self.telemetry)
 
-    def _forget(self, metric: str) -> None:
+    def _forget_if_empty(self, metric: str, start: int) -> None:
+        # Records of no pair leave slots behind, which no solve would ever clear away.
+        ledger = self.intake.ledgers[metric]
+        ledger.discard_before(start + 1)
+        if ledger.open:
+            return
         del self.intake.ledgers[metric]
         if self.series.pop(metric, None):
             log.info("metric dropped after a whole window without data", metric=metric)

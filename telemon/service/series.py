@@ -1,14 +1,17 @@
 """Joins one metric's cells to its model."""
 
-import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
 
+from telemon.ingest.catalog import Room
 from telemon.ingest.cells import Cells, revisions
+from telemon.ingest.exporters import Exporters
 from telemon.ingest.ledger import Ledger
-from telemon.ingest.records import Floats, Ints, Pair
-from telemon.monitor import Monitor, Slot, Solution, Solve, State
+from telemon.ingest.paths import Paths
+from telemon.ingest.records import Floats
+from telemon.monitor import Monitor, Slot, Solution, Solve
+from telemon.service.marking import with_measurements, with_outages
 from telemon.service.messages import SlotWriter
 from telemon.service.transport import Message
 from telemon.settings import DAY, Settings
@@ -21,6 +24,8 @@ class Series:
     never lists a pair from its future, however far ahead the input has been read.
 
     Attributes:
+        paths: What is known of each pair as of the latest slot.
+        settled_paths: The same as of the end of the last settled day.
         settled_until: Slots that start before this have had their `settled` message.
         serial: Tells this object from an earlier one for the same metric.
     """
@@ -34,24 +39,38 @@ class Series:
             window_days=settings.window_days,
             bounds=(self.settings.minimum, self.settings.maximum),
         )
+        self.paths, self.settled_paths = Paths(), Paths()
+        self.exporters = Exporters()
         self.settled_until = 0
         self.serial = next(revisions)
         self._declared = self.settings.declared_pairs()
         self._slot_seconds = settings.slot_seconds
+        self._window_days = settings.window_days
+        self._learned: dict[int, int] = {}  # The revision of each amended slot that `paths` has.
         self.index_rows()
 
     def index_rows(self) -> None:
         """Catch up with a change in the monitor's pairs."""
-        self._id_of_row = self._identify(list(self.monitor.pairs))
-        self._lacks_declared = not self._declared <= set(self.monitor.pairs)
-        self.writer = SlotWriter(self.name, self.monitor.pairs, self._slot_seconds)
+        pairs = self.monitor.pairs
+        origins, destinations = [origin for origin, _ in pairs], [end for _, end in pairs]
+        room = Room(pairs=len(pairs), nodes=2 * len(pairs))
+        self._id_of_row = self.ledger.catalog.identify(origins, destinations, room)
+        self._origins = {name: index for index, name in enumerate(dict.fromkeys(origins))}
+        self._origin_of_row = np.array([self._origins[name] for name in origins], np.int64)
+        self._lacks_declared = bool(self._declared) and not self._declared <= set(pairs)
+        self.writer = SlotWriter(self.name, pairs, self._slot_seconds, self.settings.unit)
 
     def observe(self, start: int, cells: Cells, *, partial: bool) -> Slot:
         """Complete a slot that has just closed."""
         values = self._values(cells)
-        if partial and self._grows:
-            return _overlay(self.monitor.observe(start, np.full_like(values, np.nan)), values)
-        return self.monitor.observe(start, values)
+        self.exporters.learn(self.ledger.reports.name(cells.heard))
+        self._learn_paths(start, cells)
+        if self._is_short(start, partial=partial):
+            slot = self.monitor.observe(start, np.full_like(values, np.nan))
+            slot = with_measurements(slot, values)
+        else:
+            slot = self.monitor.observe(start, values)
+        return with_outages(slot, self.paths.of(self._id_of_row))
 
     def unsettled_days(self) -> set[int]:
         """Days with a slot to settle, even one that late records alone have made."""
@@ -59,62 +78,90 @@ class Series:
 
     def begin_solve(self, day: int) -> Solve:
         """Give the model a day's late records, and take the snapshot to solve on."""
-        for start in sorted(self.ledger.amended):
-            if start // DAY == day:
-                self.monitor.revise(start, self._values(self.ledger.kept[start]))
+        slots = self._slots_of(day)
+        for cells in slots.values():
+            self._add_rows(cells)
+        for start, cells in slots.items():
+            # A pair that was first seen later in the day had its zeros all along.
+            if start in self.ledger.amended or self.settings.absent == "zero":
+                values = self._values(cells)
+                if self._is_short(start, partial=start in self.ledger.partial):
+                    values[:] = np.nan
+                self.monitor.revise(start, values)
         return self.monitor.begin_solve(day)
 
     def settled_slots(self, solution: Solution) -> Iterator[list[Message]]:
         """The messages of each slot of a solved day, less those sent before a restart."""
-        writer = SlotWriter(self.name, solution.pairs, self._slot_seconds)
+        writer = SlotWriter(self.name, solution.pairs, self._slot_seconds, self.settings.unit)
+        paths, rows = Paths(self.settled_paths.table), slice(len(solution.pairs))
         for solved in solution.slots():
+            cells = self.ledger.kept.get(solved.start, Cells())
+            paths.learn(cells)
             if solved.start < self.settled_until:
                 continue
             slot, partial = solved, solved.start in self.ledger.partial
-            if partial and self._grows:
-                slot = _overlay(slot, self._values(self.ledger.kept[slot.start])[: len(slot.value)])
+            if self._is_short(slot.start, partial=partial):
+                slot = with_measurements(slot, self._values(cells)[rows])
+            slot = with_outages(slot, paths.of(self._id_of_row[rows]))
             self.settled_until = slot.start + self._slot_seconds
             yield list(writer.slot(slot, partial=partial, settled=True))
 
     def end_day(self, day: int) -> None:
         """Let go of a day's cells, and of the pairs that have left the window."""
+        for cells in self._slots_of(day).values():
+            self.paths.learn(cells)
+            self.settled_paths.learn(cells)
         self.ledger.discard_before((day + 1) * DAY)
+        # The monitor cannot tell: to it a dead path is unmeasured, and an absent flow measured.
+        heard = self.paths.of(self._id_of_row)["time"]
+        old = np.flatnonzero(heard < (day + 1 - self._window_days) * DAY).tolist()
         pairs = self.monitor.pairs
-        stale = [row for row in self.monitor.stale_rows() if pairs[row] not in self._declared]
-        if stale:
+        if stale := [row for row in old if pairs[row] not in self._declared]:
             self.monitor.drop_rows(np.array(stale))
             self.index_rows()
         self.ledger.forget_pairs_except(self._id_of_row)
+        self.paths.keep_only(self._id_of_row)
+        self.settled_paths.keep_only(self._id_of_row)
+        self.exporters.keep_only(self._origins)
+        self._learned.clear()
 
-    @property
-    def _grows(self) -> bool:
+    def _slots_of(self, day: int) -> dict[int, Cells]:
+        kept = self.ledger.kept
+        return {start: kept[start] for start in sorted(kept) if start // DAY == day}
+
+    def _is_short(self, start: int, *, partial: bool) -> bool:
         # Half a slot's mean is still a mean, but half a sum would teach the model a slump.
-        return self.settings.combine == "sum"
+        return self.settings.combine == "sum" and (
+            partial or self.ledger.began_midway(start, self._slot_seconds)
+        )
 
-    def _identify(self, pairs: list[Pair]) -> Ints:
-        return self.ledger.catalog.identify(pairs, room=len(pairs))
+    def _learn_paths(self, start: int, cells: Cells) -> None:
+        self.paths.learn(cells)
+        # A failure that was reported late is still the latest word on its path.
+        for earlier in self.ledger.amended:
+            late = self.ledger.kept[earlier]
+            if earlier <= start and self._learned.get(earlier) != late.revision:
+                self.paths.learn(late)
+                self._learned[earlier] = late.revision
 
-    def _values(self, cells: Cells) -> Floats:
-        """One value for each row, after adding rows for the pairs that are new."""
-        ids, measured = cells.values(self.settings.combine)
+    def _add_rows(self, cells: Cells) -> None:
+        ids = cells.table()["pair"]
         new = set(self.ledger.catalog.name(ids[~np.isin(ids, self._id_of_row)]))
         if self._lacks_declared:
             new |= self._declared - set(self.monitor.pairs)
         if new:
             self.monitor.add_pairs(sorted(new))
             self.index_rows()
-        by_id = np.full(len(self.ledger.catalog.pairs), np.nan)
+
+    def _values(self, cells: Cells) -> Floats:
+        """One value for each row, after adding rows for the pairs that are new."""
+        self._add_rows(cells)
+        by_id = np.full(self.ledger.catalog.id_count, np.nan)
+        if self.settings.absent == "zero":
+            covered = self.exporters.covered(self.ledger.reports.name(cells.heard))
+            is_covered = np.array([origin in covered for origin in self._origins], bool)
+            by_id[self._id_of_row[is_covered[self._origin_of_row]]] = 0
+            by_id[cells.table()["pair"]] = np.nan
+        ids, measured = cells.values(self.settings.combine)
         by_id[ids] = measured
         return by_id[self._id_of_row]
-
-
-def _overlay(slot: Slot, values: Floats) -> Slot:
-    """Show measurements that the model was not given."""
-    measured = ~np.isnan(values)
-    return dataclasses.replace(
-        slot,
-        value=np.where(measured, values, slot.value),
-        low=np.where(measured, values, slot.low),
-        high=np.where(measured, values, slot.high),
-        state=np.where(measured, np.uint8(State.MEASURED), slot.state),
-    )

@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollecto
 
 from telemon.ingest.closer import ClosedSlot
 from telemon.ingest.intake import Receipt
-from telemon.ingest.records import Reason
+from telemon.ingest.records import Reason, Skip
 from telemon.monitor import Slot, Solution
 from telemon.service.health import Health
 from telemon.service.latest import Latest
@@ -26,13 +26,15 @@ class Telemetry:
     """Counters and gauges in a registry of their own.
 
     Attributes:
-        totals: Records so far: "timely", "late", and each reason for rejection.
+        totals: Records so far: "timely", "late", and each reason for rejecting or skipping one.
+        unattributed: For each summed metric, the total of the records that were of no pair.
     """
 
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         self.health = Health()
         self.totals: Tally[str] = Tally()
+        self.unattributed: dict[str, float] = {}
         self._latest = Latest()
         self._warned: Tally[Reason] = Tally()
         self._warned_since = time.monotonic()
@@ -46,7 +48,9 @@ class Telemetry:
             return Gauge(f"telemon_{name}", meaning, labels, registry=self.registry)
 
         self._records = counter("records", "Records used, timely or late.", "arrival")
-        self._rejected = counter("records_rejected", "Records not used.", "reason")
+        self._rejected = counter("records_rejected", "Records with a fault.", "reason")
+        self._passed_over = counter("records_skipped", "Records that measure no pair.", "reason")
+        self._unattributed = counter("unattributed", "Sum of values without a pair.", "metric")
         self._skipped = counter("slots_skipped", "Slots of long gaps that were not published.")
         self._slots = counter("slots", "Slots completed.", "metric", "partial")
         self._solves = counter("solves", "Daily solves that succeeded.", "metric", "start")
@@ -60,6 +64,8 @@ class Telemetry:
         # A counter must exist at zero, or `increase` misses its first step.
         for reason in Reason:
             self._rejected.labels(reason)
+        for skip in Skip:
+            self._passed_over.labels(skip)
 
     def received(self, partition: str, receipt: Receipt) -> None:
         for arrival, count in (("timely", receipt.timely), ("late", receipt.late)):
@@ -67,9 +73,16 @@ class Telemetry:
             self.totals[arrival] += count
         if time.monotonic() - self._warned_since > 60:
             self._warned, self._warned_since = Tally(), time.monotonic()
+        for metric, total in receipt.unattributed.items():
+            self._unattributed.labels(metric).inc(total)
+            self.unattributed[metric] = self.unattributed.get(metric, 0) + total
+        for reason, count in Tally(rejection.reason for rejection in receipt.rejected).items():
+            counter = self._passed_over if isinstance(reason, Skip) else self._rejected
+            counter.labels(reason).inc(count)
+            self.totals[reason.value] += count
         for reason, detail, position, raw in receipt.rejected:
-            self._rejected.labels(reason).inc()
-            self.totals[reason.value] += 1
+            if isinstance(reason, Skip):
+                continue
             self._warned[reason] += 1
             if self._warned[reason] <= _WARNINGS_A_MINUTE:
                 log.warning(
@@ -108,5 +121,7 @@ class Telemetry:
 
     def forget(self, metric: str) -> None:
         self._latest.forget(metric)
-        for family in (self._slots, self._solves, self._failures, self._seconds, self._converged):
+        self.unattributed.pop(metric, None)
+        solves = self._solves, self._failures, self._seconds, self._converged
+        for family in (self._slots, self._unattributed, *solves):
             family.remove_by_labels({"metric": metric})

@@ -1,8 +1,10 @@
 """Settings: a TOML file, overridden by `TELEMON_SECTION__KEY` variables."""
 
-from telemon.settings.data import Combine, Format, InputSettings, MetricSettings
+from telemon.settings.data import Combine, InputSettings, MetricSettings, NodeSettings, TimeUnit
 from telemon.settings.fields import DAY, MAX_NAME_LENGTH, SettingsError, split_address
 from telemon.settings.loading import load_settings
+from telemon.settings.mapping import Mapping, ValueMapping, split_path
+from telemon.settings.presets import Format
 from telemon.settings.top import Settings
 
 __all__ = [
@@ -11,9 +13,14 @@ __all__ = [
     "Combine",
     "Format",
     "InputSettings",
+    "Mapping",
     "MetricSettings",
+    "NodeSettings",
     "Settings",
     "SettingsError",
+    "TimeUnit",
+    "ValueMapping",
     "load_settings",
     "split_address",
+    "split_path",
 ]

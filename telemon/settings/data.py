@@ -5,15 +5,14 @@ import math
 from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import (
-    Field,
-    model_validator,
-)
+from pydantic import Field, IPvAnyNetwork, ValidationInfo, field_validator, model_validator
 
 from telemon.settings.fields import DAY, Name, Section, Topic
+from telemon.settings.mapping import Mapping
+from telemon.settings.presets import NATIVE, PRESETS, Format, completed
 
 Combine = Literal["mean", "sum", "min", "max", "last"]
-Format = Literal["json"]
+TimeUnit = Literal["auto", "s", "ms", "us", "ns"]
 
 
 class InputSettings(Section):
@@ -22,6 +21,34 @@ class InputSettings(Section):
     topic: Topic = "telemon.measurements"
     format: Format = "json"
     timezone: ZoneInfo | None = None
+    time_unit: TimeUnit = "auto"
+    use_kafka_time: bool = False
+    decimal: Literal[".", ","] | None = None
+    mapping: Mapping = Field(default_factory=dict, validate_default=True)
+
+    @field_validator("mapping", mode="before")
+    @classmethod
+    def _start_from_preset(cls, own: object, info: ValidationInfo) -> object:
+        preset = PRESETS[info.data["format"]] if "format" in info.data else NATIVE
+        return completed(preset, own) if isinstance(own, dict) else own
+
+    def combining_by(self, combines: dict[str, Combine]) -> Self:
+        """This input, reading for each metric the field that suits how it is combined."""
+        values = {
+            name: value.for_combining_by(combines.get(name, "mean"))
+            for name, value in self.mapping.values.items()
+        }
+        mapping = self.mapping.model_copy(update={"values": values})
+        return self.model_copy(update={"mapping": mapping})
+
+
+class NodeSettings(Section):
+    """How the names in records become the names of nodes."""
+
+    aliases: dict[Name, Name] = Field(default_factory=dict)
+    prefixes: dict[IPvAnyNetwork, Name] = Field(default_factory=dict)
+    unmatched: Literal["keep", "skip"] = "keep"
+    self_pairs: Literal["keep", "skip"] = "keep"
 
 
 class ClosingSettings(Section):
@@ -37,17 +64,20 @@ class LimitSettings(Section):
     """What keeps a flood of names from exhausting memory."""
 
     metrics: int = Field(default=64, ge=1)
-    pairs: int = Field(default=250_000, ge=1)
+    nodes: int = Field(default=200_000, ge=1, lt=2**31)
+    pairs: int = Field(default=5_000_000, ge=1)
 
 
 class MetricSettings(Section):
     """What the values of one metric mean."""
 
+    unit: str = Field(default="", max_length=32)
     combine: Combine = "mean"
+    absent: Literal["missing", "zero"] = "missing"
     minimum: float = 0.0
     maximum: float = math.inf
-    nodes: list[Name] = []
-    pairs: list[tuple[Name, Name]] = []
+    nodes: list[Name] = Field(default_factory=list)
+    pairs: list[tuple[Name, Name]] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:

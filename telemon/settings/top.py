@@ -1,18 +1,30 @@
 """The settings file as a whole."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
     Field,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from telemon.settings.data import ClosingSettings, InputSettings, LimitSettings, MetricSettings
+from telemon.settings.data import (
+    ClosingSettings,
+    InputSettings,
+    LimitSettings,
+    MetricSettings,
+    NodeSettings,
+)
 from telemon.settings.fields import DAY, ENV_PREFIX, Name
+from telemon.settings.presets import METRICS, PRESETS
 from telemon.settings.transport import HttpSettings, KafkaSettings, OutputSettings
+
+_PLAIN_METRIC = MetricSettings()
 
 
 def _check_divides_day(seconds: int) -> int:
@@ -36,11 +48,18 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     kafka: KafkaSettings = KafkaSettings()
     http: HttpSettings = HttpSettings()
+    metrics: dict[Name, MetricSettings] = Field(default_factory=dict)
     input: list[InputSettings] = Field(default=[InputSettings()], min_length=1)
     output: OutputSettings = OutputSettings()
     closing: ClosingSettings = ClosingSettings()
     limits: LimitSettings = LimitSettings()
-    metrics: dict[Name, MetricSettings] = {}
+    nodes: NodeSettings = NodeSettings()
+
+    @field_validator("input")
+    @classmethod
+    def _suit_metrics(cls, inputs: list[InputSettings], info: ValidationInfo) -> object:
+        combines = {name: each.combine for name, each in info.data.get("metrics", {}).items()}
+        return [entry.combining_by(combines) for entry in inputs]
 
     @model_validator(mode="after")
     def _check_topics(self) -> Self:
@@ -54,8 +73,20 @@ class Settings(BaseSettings):
 
     @property
     def grace_seconds(self) -> int:
-        grace = self.closing.grace_seconds
-        return min(60, self.slot_seconds) if grace is None else grace
+        if self.closing.grace_seconds is not None:
+            return self.closing.grace_seconds
+        presets = [PRESETS[entry.format] for entry in self.input]
+        needs = [max(each.grace_seconds, each.grace_slots * self.slot_seconds) for each in presets]
+        return max(min(60, self.slot_seconds), *needs)
+
+    @cached_property
+    def described_metrics(self) -> dict[str, MetricSettings]:
+        """The metrics that an input or a block names. A block overrides a preset key by key."""
+        names = [name for entry in self.input for name in entry.mapping.values]
+        tables = {name: METRICS.get(name, {}) for name in names}
+        for name, own in self.metrics.items():
+            tables[name] = tables.get(name, {}) | own.model_dump(exclude_unset=True)
+        return {name: MetricSettings(**table) for name, table in tables.items()}
 
     def metric(self, name: str) -> MetricSettings:
-        return self.metrics.get(name) or MetricSettings()
+        return self.described_metrics.get(name, _PLAIN_METRIC)

@@ -8,7 +8,9 @@ def cells_of(*batches):
     cells = Cells()
     for batch in batches:
         pairs, times, values = np.array(batch, float).T
-        cells.add(cell_for_each(pairs.astype(int), times, values))
+        cells.add(
+            cell_for_each(pairs.astype(int), times, values, np.ones(len(pairs)), np.isnan(values))
+        )
     return cells
 
 
@@ -25,9 +27,9 @@ def test_the_mean_of_equal_values_is_that_value():
     assert cells_of([(0, 0, 0.1)] * 3).values("mean")[1].tolist() == [0.1]
 
 
-def test_a_failure_is_counted_and_is_no_value():
+def test_a_failure_is_noted_and_is_no_value():
     cells = cells_of([(0, 1, 5), (0, 2, np.nan), (1, 1, np.nan)])
-    assert cells.table()["failures"].tolist() == [1, 1]
+    assert cells.table()["failed_time"].tolist() == [2, 1]
     for combine in ("mean", "sum", "min", "max", "last"):
         assert [column.tolist() for column in cells.values(combine)] == [[0], [5]]
 

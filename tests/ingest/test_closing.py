@@ -28,6 +28,7 @@ class Rig:
 
     def add(self, partition, *times, supply=Supply.CAUGHT_UP, now=math.inf, **columns):
         defaults = {"value": 1, "metric": "value", "origin": "a", "destination": "b", "raw": b""}
+        defaults |= {"weight": 1, "failed": False, "exporter": "a"}
         batch = Batch.of(
             time=[NOON + time for time in times],
             position=range(len(times)),
@@ -96,7 +97,7 @@ def test_the_order_in_which_partitions_are_read_changes_nothing():
 
 def test_a_late_record_counts_until_its_day_settles():
     rig = Rig()
-    rig.add("p", 0, 1, 15 * HOUR, 15 * HOUR)
+    rig.add("p", 0, 1, *range(300, 15 * HOUR + 1, 300), 15 * HOUR)
     assert rig.close("p")[0] == 2
     rig.add("p", 2)
     assert (rig.late, rig.settling(0), rig.rejected) == (1, 3, [])
@@ -131,6 +132,66 @@ def test_one_record_some_hours_ahead_closes_nothing(times):
     rig.add("p", *times)
     assert rig.close("p") == {}
     assert rig.close() == {0: 3}
+
+
+@pytest.mark.parametrize("piece", [1, 7, 10_000])
+@pytest.mark.parametrize("ahead", [1200, HOUR, 9 * HOUR])
+@pytest.mark.parametrize(("burst", "first"), [(2, False), (2, True), (50, False), (50, True)])
+def test_a_collector_that_runs_ahead_makes_nobody_late(piece, ahead, burst, first):
+    records = []
+    for start in range(0, 3000, 300):
+        right = [(start + 30 * step, "abc"[step % 3]) for step in range(10)]
+        wrong = [(start + ahead + step, "yz"[step % 2]) for step in range(burst)]
+        records += wrong + right if first else right + wrong
+    rig, sums = Rig(), {}
+    for index in range(0, len(records), piece):
+        times, exporters = zip(*records[index : index + piece], strict=True)
+        values = [exporter in "abc" for exporter in exporters]
+        rig.add("p", *times, exporter=exporters, value=values, supply=Supply.FLOWING)
+    rig.add("p", supply=Supply.CAUGHT_UP)
+    sums |= rig.close("p")
+    assert (sums, rig.late, rig.rejected) == (dict.fromkeys(range(0, 2400 + 1, 300), 10), 0, [])
+
+
+def test_a_backlog_that_is_read_bit_by_bit_follows_no_clock_that_is_ahead():
+    rig, sums = Rig(), {}
+    for start in range(0, 6000, 300):
+        rig.add("p", *range(start, start + 300, 30), exporter=list("abcdeabcde"))
+        rig.add("p", *[start + HOUR] * 40, exporter=["z"] * 40, value=[0] * 40, now=7000)
+        sums |= rig.close("p")
+    assert (sums, rig.late) == (dict.fromkeys(range(0, 5700, 300), 10), 0)
+
+
+@pytest.mark.parametrize(
+    ("after", "how"),
+    [
+        ([0, 1], {"exporter": ["a", "b"]}),
+        ([0, 100, 200, 360, 360], {}),
+        ([0, 1], {"supply": Supply.IDLE}),
+        ([0, 1, 2], {"exporter": ["a", "c", "d"], "now": HOUR + 9}),
+    ],
+    ids=["everybody leaps", "it lasts", "nobody objects", "the host's clock agrees"],
+)
+def test_the_end_of_a_gap_is_believed_on_evidence(after, how):
+    rig = Rig()
+    rig.add("p", 0, 1, 2, exporter=["a", "b", "a"])
+    rig.add("p", *(HOUR + time for time in after), **how)
+    assert rig.close("p")[0] == 3
+
+
+def test_slots_with_lost_records_close_as_partial():
+    rig = Rig()
+    rig.add("p", *range(0, 500, 50))
+    rig.intake.lose("p")
+    rig.add("p", *range(700, 1500, 50))
+    rig.finish()
+    assert rig.partial == [300, 600]
+
+
+def test_a_flood_of_nodes_displaces_nothing():
+    rig = Rig(limits={"nodes": 3})
+    rig.add("p", *range(5), origin=list("acdab"))
+    assert (rig.rejected, rig.finish()) == ([Reason.TOO_MANY_NODES], {0: 4})
 
 
 def test_a_lone_record_from_1970_waits_through_silence():
@@ -171,7 +232,7 @@ def test_silence_closes_the_open_slots_and_no_more():
     assert rig.close(now=DAY) == {0: 2, 300: 1}
     assert rig.partial == [0, 300]
 
-    rig.add("p", 320, 600, 601, 1000, 1000)
+    rig.add("p", 320, 600, 601, 900, 1000, 1000)
     assert rig.close("p") == {600: 2}
     assert (rig.settling(300), rig.partial) == (2, [0, 300])
 
@@ -212,7 +273,7 @@ def test_limits_on_values_and_names(record, reason):
     assert sum(len(ledger.open) for ledger in rig.intake.ledgers.values()) == (reason is None)
 
 
-def test_a_time_in_milliseconds_is_rejected():
+def test_a_time_in_the_wrong_unit_is_rejected():
     rig = Rig()
     rig.add("p", NOON * 999)
-    assert rig.rejected == [Reason.BAD_TIME]
+    assert rig.rejected == [Reason.FUTURE]

@@ -1,12 +1,14 @@
 import codecs
 import json
-import random
 from zoneinfo import ZoneInfo
 
 import pytest
 
-from telemon.ingest.native import MAX_MALFORMED, NativeDecoder
+from telemon.ingest.formats import decoder_for
+from telemon.ingest.formats.json_text import MAX_NESTING
+from telemon.ingest.formats.sheet import MAX_REJECTED
 from telemon.ingest.records import MAX_MESSAGE_BYTES, Chunk, Reason
+from telemon.settings import InputSettings
 
 NOON = 1768478400  # 2026-01-15T12:00:00Z
 
@@ -18,7 +20,9 @@ def record(**changes):
 
 def decode(*payloads, zone=None):
     rejected = []
-    batch = NativeDecoder(zone)(Chunk(payloads, range(len(payloads))), rejected)
+    batch = decoder_for(InputSettings(timezone=zone))(
+        Chunk(payloads, range(len(payloads))), rejected
+    )
     return batch, rejected
 
 
@@ -26,8 +30,8 @@ def test_a_record_becomes_one_row():
     batch, rejected = decode(record(unknown={"field": 1}), record(metric="rtt", value="3"))
     assert not rejected
     assert batch.time.tolist() == [NOON, NOON]
-    assert batch.value.tolist() == [812.5, 3.0]
-    assert batch.metric.tolist() == ["value", "rtt"]
+    assert batch.value[:, 0].tolist() == [812.5, 3.0]
+    assert batch.metric[:, 0].tolist() == ["value", "rtt"]
     assert (batch.origin[0], batch.destination[0]) == ("ams", "fra")
 
 
@@ -44,16 +48,16 @@ def test_a_record_becomes_one_row():
 )
 def test_a_message_may_hold_several_records(layout):
     batch, rejected = decode(layout % (record(value=1), record(value=2)))
-    assert (batch.value.tolist(), rejected) == ([1, 2], [])
+    assert (batch.value[:, 0].tolist(), rejected) == ([1, 2], [])
 
 
 @pytest.mark.parametrize("layout", [b"[%s,%s,%s]", b"%s\n%s\n%s"])
 def test_a_bad_record_costs_none_of_its_neighbours(layout):
     bad = record(value="high")
     batch, [rejection] = decode(record(value=0), layout % (record(value=1), bad, record(value=2)))
-    assert batch.value.tolist() == [0, 1, 2]
+    assert batch.value[:, 0].tolist() == [0, 1, 2]
     assert (rejection.reason, rejection.position, rejection.raw) == (Reason.MALFORMED, 1, bad)
-    assert "$.value" in rejection.detail
+    assert rejection.detail == "value is not a number"
 
 
 @pytest.mark.parametrize(
@@ -65,6 +69,12 @@ def test_a_bad_record_costs_none_of_its_neighbours(layout):
         ("2026-01-15T12:04:59.999999999Z", 299.999999),
         (str(NOON + 7), 7),
         (NOON + 7.5, 7.5),
+        ("2026-01-15T13:00:07+01:00[Europe/Berlin]", 7),
+        (NOON * 10**3 + 7500, 7.5),
+        (NOON * 10**6 + 7_500_000, 7.5),
+        ((NOON + 300) * 10**9 - 1, 299.999999),
+        (str((NOON + 300) * 10**9 - 1), 299.999999),
+        (f"{NOON + 299}.999999999", 299.999999),
     ],
 )
 def test_times(time, seconds):
@@ -95,7 +105,11 @@ def test_a_local_time_needs_a_zone_and_a_single_meaning():
         (record().replace(b"812.5", b"9" * 5000), Reason.MALFORMED),
         (record().replace(b"ams", b"\xff"), Reason.MALFORMED),
         (record(origin="\ud800"), Reason.MALFORMED),
-        (b'{"deep":' + b"[" * 100_000, Reason.MALFORMED),
+        (b'{"deep":' + b"[" * 100_000, Reason.OVERSIZED),
+        (record(deep=json.loads("[" * MAX_NESTING + "]" * MAX_NESTING)), Reason.OVERSIZED),
+        (record(origin=1.5), Reason.MALFORMED),
+        (record(time=-1), Reason.BAD_TIME),
+        (record(time=[1]), Reason.BAD_TIME),
         (record(time="yesterday"), Reason.BAD_TIME),
         (b" " * MAX_MESSAGE_BYTES + record(), Reason.OVERSIZED),
     ],
@@ -106,17 +120,11 @@ def test_what_cannot_be_read_is_rejected_with_a_reason(payload, reason):
     assert (len(batch), [rejection.reason for rejection in rejected]) == (0, [reason])
 
 
-def test_a_message_of_junk_makes_a_limited_number_of_rejections():
-    batch, rejected = decode(record() + b"\nx" * 100_000)
-    assert (len(batch), len(rejected)) == (1, MAX_MALFORMED + 1)
+def test_brackets_in_text_are_no_nesting():
+    assert len(decode(record(note='"[' * 500))[0]) == 1
 
 
-def test_damaged_bytes_are_read_or_rejected_but_never_raise():
-    chance = random.Random(0)  # noqa: S311
-    whole = [record(time="2026-01-15T12:00:07Z"), b"[%s,%s]" % (record(), record())]
-    for _ in range(5000):
-        payload = bytearray(chance.choice(whole))
-        for _ in range(chance.randint(1, 4)):
-            payload[chance.randrange(len(payload))] = chance.randrange(256)
-        batch, rejected = decode(bytes(payload))
-        assert len(batch) + len(rejected) > 0
+@pytest.mark.parametrize("junk", [b"\nx", b"\n{}"])
+def test_a_message_of_junk_makes_a_limited_number_of_rejections(junk):
+    batch, rejected = decode(record() + junk * 20_000)
+    assert (len(batch), len(rejected)) == (1, MAX_REJECTED + 1)

@@ -4,7 +4,7 @@ import json
 import math
 
 from telemon.evaluation.network import Network
-from telemon.ingest.native import NativeDecoder
+from telemon.ingest.formats import decoder_for
 from telemon.ingest.records import Chunk
 from telemon.ingest.strays import Supply
 from telemon.service.pipeline import Pipeline
@@ -28,13 +28,15 @@ def record(hour, origin, destination, value, **more):
 
 class Rig:
     def __init__(self, **settings):
-        self.pipeline = Pipeline(Settings(slot_seconds=HOUR, **settings), Telemetry())
+        self.pipeline = Pipeline(Settings(**{"slot_seconds": HOUR} | settings), Telemetry())
 
     def read(self, records, supply=Supply.CAUGHT_UP):
         first = self.pipeline.offsets.get("p", 0)
         payloads = [json.dumps(each).encode() for each in records]
         chunk = Chunk(payloads, range(first, first + len(payloads)))
-        self.pipeline.accept("p", chunk, NativeDecoder(), supply, math.inf)
+        self.pipeline.accept(
+            "p", chunk, decoder_for(self.pipeline.settings.input[0]), supply, math.inf
+        )
         self.pipeline.closer.follow(["p"], math.inf)
 
     def feed(self, records):
@@ -42,6 +44,7 @@ class Rig:
         self.work()
 
     def fall_silent(self):
+        self.read([], Supply.IDLE)
         self.pipeline.closer.follow([], math.inf)
         self.work()
 

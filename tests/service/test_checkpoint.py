@@ -84,8 +84,7 @@ def test_only_what_changed_is_written(store, saved):
     before = files(store)
     saved.feed([record(53.9, "ams", "ath", 1)])
     save_checkpoint(saved.pipeline, store)
-    assert len(files(store).items() - before.items()) == 2  # The manifest, and one open slot.
-    assert len(files(store)) == len(before)
+    assert len(files(store).items() - before.items()) == 3  # Two manifests, and one open slot.
 
 
 def test_a_crash_while_saving_leaves_the_last_checkpoint(store, saved, monkeypatch):

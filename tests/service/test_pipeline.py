@@ -96,7 +96,7 @@ def test_half_a_sum_is_shown_as_partial_and_kept_from_the_model(delayed, total):
     steady = [record(hour + 0.5, "a", "b", 50) for hour in range(9) for _ in range(2)]
     rig.feed([*steady, record(9.1, "a", "b", 1)])
     rig.fall_silent()
-    rig.feed(delayed + [record(hour, "c", "d", 5) for hour in np.arange(10, 29, 0.5)])
+    rig.feed(delayed + [record(hour, "c", "d", 5) for hour in np.arange(10, 32, 0.5)])
 
     half, following = rig.messages("slot")[9:11]
     assert (half["partial"], half["value"], half["state"]) == (True, [1], ["measured"])

@@ -1,0 +1,125 @@
+"""Applies a mapping to the records of any syntax."""
+
+import functools
+from collections import Counter
+
+import numpy as np
+
+from telemon.ingest.formats.sheet import MAX_REJECTED, Paths, Sheet
+from telemon.ingest.formats.syntax import Syntax, UnreadableError
+from telemon.ingest.formats.timestamps import RepeatedTimeError, from_epoch, parse_time
+from telemon.ingest.formats.values import read_values
+from telemon.ingest.records import Batch, Chunk, Floats, Objects, Reason, Rejection, is_none
+from telemon.settings import InputSettings
+
+
+class MappedDecoder:
+    """Turns messages into a batch. Names are left as the records have them."""
+
+    def __init__(self, syntax: Syntax, settings: InputSettings) -> None:
+        self._syntax = syntax
+        self._settings = settings
+        self._mapping = settings.mapping
+
+    def __call__(self, chunk: Chunk, rejected: list[Rejection]) -> Batch:
+        if not chunk.payloads:
+            return Batch.of()
+        mapping = self._mapping
+        unused: list[Rejection] = []
+        sheet = Sheet(chunk, self._syntax, unused)
+        values = read_values(sheet, mapping)
+        time = self._times(sheet, chunk)
+        reporter, target = (self._end(sheet, end) for end in (mapping.origin, mapping.destination))
+        reverse = sheet.matches(mapping.reverse, [True, 1])
+        exporter = _or(_names(sheet, mapping.exporter), reporter)
+        metric = np.array(list(mapping.values), object)[None, :]
+        if mapping.metric:
+            metric = _or(_names(sheet, mapping.metric)[:, None], metric)
+        batch = Batch(
+            time=time,
+            origin=np.where(reverse, target, reporter),
+            destination=np.where(reverse, reporter, target),
+            exporter=exporter,
+            failed=values.failed,
+            position=np.array(sheet.positions, np.int64),
+            raw=np.array(sheet.raws, object),
+            metric=np.where(values.present, metric, np.array(None)),
+            value=values.value,
+            weight=values.weight,
+        )
+        rejected += _limited(unused, chunk)
+        return batch if sheet.usable.all() else batch[sheet.usable]
+
+    def _times(self, sheet: Sheet, chunk: Chunk) -> Floats:
+        column, unit = sheet.column(self._mapping.time), self._settings.time_unit
+        kinds = set(map(type, column))
+        if kinds == {int} and max(column) < 2**63 and min(column) >= 0:
+            return from_epoch(np.array(column, np.int64), unit)
+        parse = functools.partial(parse_time, unit=unit, zone=self._settings.timezone)
+        # Neighbouring records mostly share their time, so few are parsed.
+        parse_text = functools.cache(parse)
+        stamps = dict(zip(chunk.positions, chunk.timestamps, strict=False))
+        name, times = " or ".join(self._mapping.time), np.zeros(len(sheet))
+        for row in np.flatnonzero(sheet.usable).tolist():
+            written = column[row]
+            try:
+                if written is None:
+                    times[row] = self._fallback(stamps.get(sheet.positions[row], -1))
+                else:
+                    times[row] = parse_text(written) if type(written) is str else parse(written)
+            except RepeatedTimeError as error:
+                if moment := error.latest_by(stamps.get(sheet.positions[row], -1)):
+                    times[row] = moment
+                else:
+                    sheet.drop_row(row, Reason.BAD_TIME, f"{name} {error}")
+            except UnreadableError as error:
+                sheet.drop_row(row, Reason.BAD_TIME, f"{name} {error}")
+        return times
+
+    def _fallback(self, stamp: float) -> float:
+        if self._settings.use_kafka_time and stamp > 0:
+            return stamp
+        hint = "set kafka_history in pmacct, or " if self._settings.format == "pmacct" else ""
+        raise UnreadableError(f"is missing: {hint}for a topic, set the input's use_kafka_time")
+
+    def _end(self, sheet: Sheet, paths: Paths) -> Objects:
+        names = _names(sheet, paths)
+        sheet.drop(is_none(names), Reason.MALFORMED, f"{' or '.join(paths)} is missing")
+        if unknown := set(self._mapping.unattributed):
+            names[np.fromiter(map(unknown.__contains__, names), bool, len(names))] = None
+        return names
+
+
+def _names(sheet: Sheet, paths: Paths) -> Objects:
+    column = sheet.column(paths)
+    if not set(map(type, column)) <= {str, type(None)}:
+        for row, cell in enumerate(column):
+            if type(cell) is int:
+                column[row] = str(cell)
+            elif cell is not None and type(cell) is not str:
+                detail = f"{' or '.join(paths)} is neither text nor a whole number"
+                sheet.drop_row(row, Reason.MALFORMED, detail)
+                column[row] = None
+    return np.array(column, object)
+
+
+def _or(names: Objects, otherwise: Objects) -> Objects:
+    return np.where(is_none(names), otherwise, names)
+
+
+def _limited(unused: list[Rejection], chunk: Chunk) -> list[Rejection]:
+    """Let one rejection of the whole message stand for its bad records past the limit."""
+    if len(unused) <= MAX_REJECTED:
+        return unused
+    counts: Counter[int] = Counter()
+    kept = []
+    for rejection in unused:
+        position = rejection.position
+        counts[position] += isinstance(rejection.reason, Reason)
+        if counts[position] <= MAX_REJECTED or not isinstance(rejection.reason, Reason):
+            kept.append(rejection)
+        elif counts[position] == MAX_REJECTED + 1:
+            message = chunk.payloads[chunk.positions.index(position)]
+            detail = f"{rejection.detail}; further bad records of this message are not listed"
+            kept.append(rejection._replace(detail=detail, raw=message))
+    return kept

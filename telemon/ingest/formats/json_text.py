@@ -1,0 +1,103 @@
+"""JSON: a record, an array of records, an envelope around such an array, or several lines."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from telemon.ingest.formats.syntax import Column, OversizedError, Syntax, UnreadableError, lines
+from telemon.settings import Mapping, split_path
+
+MAX_NESTING = 128
+NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+_ALL_BUT_BRACKETS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
+_decode_document = msgspec.json.Decoder(msgspec.Raw).decode
+_decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
+
+
+class JsonText(Syntax):
+    """Decodes into a struct that has only the mapping's fields, and so passes over the others."""
+
+    def __init__(self, mapping: Mapping) -> None:
+        self._steps: dict[str, list[str]] = {path: [] for path in mapping.paths()}
+        tails = {path: split_path(path) for path in self._steps}
+        envelope = None if mapping.batch in {keys[0] for keys in tails.values()} else mapping.batch
+        decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(self._struct(tails, envelope))
+        self._decode = decoder.decode
+        self._has_envelope = bool(envelope)
+
+    def parse(self, piece: bytes) -> object:
+        if len(piece) > 2 * MAX_NESTING and _is_too_deep(piece):
+            raise OversizedError(f"JSON is nested over {MAX_NESTING} levels deep")
+        try:
+            record = self._decode(piece)
+        except NOT_JSON as error:
+            raise UnreadableError(str(error)) from None
+        if self._has_envelope and record.enveloped is not None:
+            raise UnreadableError("a batch is inside another")
+        return record
+
+    def split(self, message: bytes) -> Iterator[bytes]:
+        message = message.removeprefix(codecs.BOM_UTF8)
+        try:
+            documents: Iterable[bytes] = [bytes(_decode_document(message))]
+        except NOT_JSON:
+            documents = lines(message)
+        for document in documents:
+            yield from self._records_in(document)
+
+    def column(self, records: list[Any], path: str) -> Column:
+        steps = self._steps[path]
+        for step in steps:
+            records = list(map(getattr, records, repeat(step), repeat(None)))
+        for key in split_path(path)[len(steps) :]:
+            records = [_member(record, key) for record in records]
+        return records
+
+    def _records_in(self, document: bytes) -> Iterable[bytes]:
+        try:
+            if document.startswith(b"["):
+                return map(bytes, _decode_array(document))
+            if self._has_envelope and (inner := self._decode(document).enveloped) is not None:
+                return map(bytes, inner)
+        except NOT_JSON:
+            pass  # Parsing the document as a record will say what is wrong with it.
+        return [document]
+
+    def _struct(self, tails: dict[str, list[str]], envelope: str | None = None) -> type:
+        """The type for one level of nesting. `tails` has what is left of each path."""
+        groups: dict[str, dict[str, list[str]]] = {}
+        for path, (key, *tail) in tails.items():
+            groups.setdefault(key, {})[path] = tail
+        fields: list[tuple[str, Any, Any]] = []
+        for index, (key, group) in enumerate(groups.items()):
+            name = f"field{index}"
+            for path in group:
+                self._steps[path].append(name)
+            # A digit may be an index, and an object that is itself a value is needed whole.
+            is_leaf = any(not tail or tail[0].isdecimal() for tail in group.values())
+            kind = Any if is_leaf else self._struct(group) | None
+            fields.append((name, kind, msgspec.field(name=key, default=None)))
+        if envelope:
+            inner = msgspec.field(name=envelope, default=None)
+            fields.append(("enveloped", list[msgspec.Raw] | None, inner))
+        return msgspec.defstruct("Record", fields, gc=False)
+
+
+def _member(container: object, key: str) -> object:
+    if isinstance(container, list) and key.isdecimal() and int(key) < len(container):
+        return container[int(key)]
+    return container.get(key) if isinstance(container, dict) else None
+
+
+def _is_too_deep(text: bytes) -> bool:
+    if text.count(b"{") + text.count(b"[") <= MAX_NESTING:
+        return False
+    brackets = np.frombuffer(_ALL_BUT_BRACKETS.sub(b"", text), np.uint8)
+    steps = np.where(np.isin(brackets, list(b"[{")), np.int8(1), np.int8(-1))
+    return bool(np.cumsum(steps, dtype=np.int32).max(initial=0) > MAX_NESTING)

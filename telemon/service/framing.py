@@ -1,0 +1,104 @@
+"""Cuts a file into the messages that a topic would have held."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import msgspec
+
+from telemon.ingest.formats.flow_protobuf import frames
+from telemon.ingest.formats.json_text import NOT_JSON
+from telemon.ingest.records import MAX_MESSAGE_BYTES, Chunk
+from telemon.settings import Format
+
+CHUNK_MESSAGES = 5000
+MAX_DOCUMENT_BYTES = 2**29
+_BLOCK_BYTES = 2**19
+_MAX_LINES_IN_A_ROW = 50
+# An array, or an indented object: there a line is no message.
+_OPENS_DOCUMENT = re.compile(rb"(\xef\xbb\xbf)?\s*(\[|\{\s*\n)")
+_OPEN_QUOTE = re.compile(rb'(?:^|[,;\t|]) *"(?:[^"]++|"")*+\Z')
+
+
+def chunks_of(stream: io.BufferedIOBase, written_as: Format) -> Iterator[Chunk]:
+    """The messages of a file. Their positions are line numbers, where it has lines."""
+    blocks = iter(lambda: stream.read1(_BLOCK_BYTES), b"")
+    match written_as:
+        case "goflow2-protobuf":
+            yield from _numbered(_length_prefixed(blocks))
+        case "influx":
+            yield from _numbered(_lines(blocks))
+        case "csv":
+            yield from map(_rows, _numbered(_lines(blocks)))
+        case _:
+            yield from _numbered(_json(blocks))
+
+
+def _numbered(groups: Iterable[list[bytes]]) -> Iterator[Chunk]:
+    number = 1
+    for messages in groups:
+        yield Chunk(messages, range(number, number + len(messages)))
+        number += len(messages)
+
+
+def _lines(blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
+    unfinished = b""
+    for block in blocks:
+        text = unfinished + block
+        # A last CR may be half of a CRLF.
+        end = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
+        # Enough of an endless line is kept for the decoder to refuse it.
+        unfinished = text[end : end + MAX_MESSAGE_BYTES + 1]
+        yield text[:end].splitlines()
+    yield unfinished.splitlines()
+
+
+def _rows(lines: Chunk) -> Chunk:
+    """Join the lines of a quoted cell. A quote that is never closed costs only its own line."""
+    texts, rows, positions = lines.payloads, [], []
+    index = 0
+    while index < len(texts):
+        end = index + 1
+        if texts[index].count(b'"') % 2 and _OPEN_QUOTE.search(texts[index]):
+            later = range(end, min(index + _MAX_LINES_IN_A_ROW, len(texts)))
+            end = next((line + 1 for line in later if texts[line].count(b'"') % 2), end)
+        rows.append(b"\n".join(texts[index:end]))
+        positions.append(lines.positions[index])
+        index = end
+    return Chunk(rows, positions)
+
+
+def _json(blocks: Iterator[bytes]) -> Iterator[list[bytes]]:
+    head = bytearray(next(blocks, b""))
+    if _OPENS_DOCUMENT.match(head):
+        while len(head) <= MAX_DOCUMENT_BYTES and (block := next(blocks, b"")):
+            head += block
+        if records := _records_of_document(head) if len(head) <= MAX_DOCUMENT_BYTES else None:
+            for first in range(0, len(records), CHUNK_MESSAGES):
+                yield list(map(bytes, records[first : first + CHUNK_MESSAGES]))
+            return
+    again = (bytes(head[at : at + _BLOCK_BYTES]) for at in range(0, len(head), _BLOCK_BYTES))
+    yield from _lines(chain(again, blocks))
+
+
+def _records_of_document(text: bytearray) -> list[msgspec.Raw]:
+    body = memoryview(text)[len(codecs.BOM_UTF8) * text.startswith(codecs.BOM_UTF8) :]
+    try:
+        documents: list[msgspec.Raw] = msgspec.json.Decoder(msgspec.Raw).decode_lines(body)
+        if len(documents) == 1 and memoryview(documents[0])[0] == ord("["):
+            return msgspec.json.decode(documents[0], type=list[msgspec.Raw])
+    except NOT_JSON:
+        return []  # Read line by line, so that a damaged record costs no other.
+    return documents
+
+
+def _length_prefixed(blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
+    rest = b""
+    for block in blocks:
+        messages, rest = frames(rest + block)
+        yield messages
+        if len(rest) > MAX_MESSAGE_BYTES:
+            raise OSError("a length prefix is wrong, so the messages after it cannot be found")
+    yield [rest]
