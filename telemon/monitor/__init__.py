@@ -1,7 +1,7 @@
 """From closed slots to estimates and rankings. Knows nothing of Kafka or clocks."""
 
-from telemon.monitor.daily.solve import Solution, Solve
 from telemon.monitor.completion import Completion, complete
+from telemon.monitor.daily.solve import Solution, Solve
 from telemon.monitor.live import Audit
 from telemon.monitor.monitor import Monitor
 from telemon.monitor.parts import Part

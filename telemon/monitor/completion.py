@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from telemon.arrays import Array
-from telemon.monitor.daily.settling import SOLVER, Learned, settle
+from telemon.monitor.daily.settling import SOLVER, settle
 from telemon.monitor.grid import WINDOW_DAYS, Grid
 from telemon.monitor.root import from_root, to_root, unit_of
 from telemon.monitor.slot import NON_NEGATIVE, assemble, checked
@@ -65,5 +65,5 @@ def _estimate(measured: Array, topology: Topology, grid: Grid, solver: OtcSettin
         shape, row.astype(np.int32), column.astype(np.int32), to_root(measured[column, row], unit)
     )
     columns = np.arange(len(measured))
-    settled = settle(cells, columns, topology, Learned.nothing(topology), solver)
+    settled = settle(cells, columns, topology, None, solver)
     return from_root(settled.estimate(columns), unit)

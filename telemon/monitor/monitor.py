@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from telemon.arrays import Array, Arrays, carry
 from telemon.monitor.daily.model import Model
 from telemon.monitor.daily.settling import SOLVER
+from telemon.monitor.daily.solve import Solution, Solve
 from telemon.monitor.grid import DAY, WINDOW_DAYS, Grid
 from telemon.monitor.live import Audit, Live
 from telemon.monitor.parts import Part
 from telemon.monitor.slot import NON_NEGATIVE, Slot, assemble, checked
-from telemon.monitor.daily.solve import Solution, Solve
 from telemon.monitor.topology import Pair, Topology
 from telemon.monitor.window import Window
 from telemon.tensor import OtcSettings

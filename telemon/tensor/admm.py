@@ -11,8 +11,8 @@ from telemon.tensor.penalty import prox
 from telemon.tensor.recovery import Recovery
 from telemon.tensor.tsvd import Factors, fold, refine_t_svd
 
-W_EVERY = 3  # W moves slowly and costs as much as P, so it is updated in every third iteration
-W_BATCH_CELLS_PER_ROW = 60
+W_ITERATIONS = 2  # W moves slowly and costs more than P, so only the first iterations update it
+W_BATCH_CELLS_PER_ROW, W_BATCH_CELLS = 100, 1_000_000
 W_RIDGE_CELLS = 8
 
 
@@ -82,15 +82,15 @@ class Admm:
         self._size = float(np.sqrt(np.mean(cells.value**2))) or 1.0
         # The largest singular value that a tensor of pure noise, sampled like this, would show.
         self._unit = self._size * (rows**0.5 + slots**0.5) / self._share**0.5
-        self._batches = max(1, round(len(cells) / (W_BATCH_CELLS_PER_ROW * rows)))
+        self._batches = -(-len(cells) // min(W_BATCH_CELLS_PER_ROW * rows, W_BATCH_CELLS))
         self._rng = np.random.default_rng(0)
         self.iterations = 0
 
-    def solve(self, start: OtcState, *, resume: bool) -> tuple[OtcState, bool]:
+    def solve(self, start: OtcState) -> tuple[OtcState, bool]:
         """The solution at `start.noise`, and whether it converged.
 
         Off the measured cells Y and Z follow from P and W in closed form, so they are held only at
-        the measured cells. `resume` says that `start` is nearly a solution, and so implies Z.
+        the measured cells.
         """
         cells, settings = self._cells, self._settings
         x, at = cells.value, cells.flat
@@ -99,12 +99,13 @@ class Admm:
         factors, recovery = start.factors, start.recovery
         p = factors.unfolded()
         fitted = p.ravel()[at]
-        z = fidelity * (fitted - x) * resume
+        # A start that is nearly a solution implies its Z.
+        z = fidelity * (fitted - x) if factors.tubal_rank else np.zeros_like(x)
         pull = None
         for iteration in range(settings.max_iterations):
             self.iterations += 1
             # Step 5: W.
-            if settings.neighbours and iteration % W_EVERY == 0:
+            if recovery.weights.size and iteration < W_ITERATIONS:
                 pull = None
                 residuals = cells.spread(x - fitted)
                 recovery = self._update_w(recovery, residuals)

@@ -45,6 +45,12 @@ class Cells:
         """Positions in the flattened unfolding."""
         return self.row.astype(np.int64) * self.columns + self.column
 
+    def every(self, stride: int) -> "Cells":
+        """The smaller tensor that one row in every `stride` makes."""
+        kept = self[self.row % stride == 0]
+        shape = (-(-self.rows // stride), self.shape[1], self.shape[2])
+        return Cells(shape, kept.row // stride, kept.column, kept.value)
+
     def holding(self, value: Array) -> "Cells":
         return replace(self, value=value)
 

@@ -22,7 +22,11 @@ HELD_OUT_SHARE = 0.1
 LOOSEST, TIGHTEST = 1.4, 1e-7
 TIGHTEN = 0.7
 PURE_NOISE = 0.5  # by this level a tensor has shown structure, if it has any
-WORTHWHILE = 0.999
+WORTHWHILE = 0.997
+SEARCH_CELLS, SEARCH_JUDGES = (
+    2_000_000,
+    10_000,
+)  # a larger tensor is searched on a share of its rows
 CANDIDATES = 24
 SKETCH_COLUMNS = 1024
 DEFAULTS = OtcSettings()
@@ -54,7 +58,10 @@ class OtcResult:
 def otc(
     observed: ArrayLike, settings: OtcSettings = DEFAULTS, *, start: OtcState | None = None
 ) -> OtcResult:
-    """Complete a pairs x slots x days array, in which NaN marks a missing cell."""
+    """Complete a pairs x slots x days array, in which NaN marks a missing cell.
+
+    A warm `start` keeps its noise level: it has seen any cells that could be held out.
+    """
     tensor = np.asarray(observed)
     tensor = tensor.astype(np.result_type(tensor, np.float32), copy=False)
     if tensor.ndim != 3:
@@ -65,11 +72,13 @@ def otc(
     if np.isinf(cells.value).any():
         raise ValueError("observed must be finite; use NaN for a missing cell")
     rng = np.random.default_rng(0)
-    held = rng.permutation(len(cells)) < int(HELD_OUT_SHARE * len(cells))
     common = CommonScale(np.zeros(cells.rows), np.ones(cells.rows))
     candidates = rng.integers(cells.rows, size=(cells.rows, CANDIDATES))
+    if start is not None:
+        return fit_otc(cells, common, settings, start, candidates=candidates)
+    held = rng.permutation(len(cells)) < int(HELD_OUT_SHARE * len(cells))
     tuned = fit_otc(
-        cells[~held], common, settings, start, held_out=cells[held], candidates=candidates
+        cells[~held], common, settings, None, held_out=cells[held], candidates=candidates
     )
     final = fit_otc(cells, common, settings, tuned.state)
     return replace(final, iterations=tuned.iterations + final.iterations)
@@ -84,39 +93,53 @@ def fit_otc(
     held_out: Cells | None = None,
     candidates: Array | None = None,
 ) -> OtcResult:
-    """Solve at the noise level of `start`, or from there at the level that `held_out` favours.
+    """Solve from `start` at its noise level, or else from nothing at the level `held_out` favours.
 
     `candidates` has, for each row, other rows that may become its neighbours in W.
     """
-    warm = start is not None
-    state = start or _cold_start(cells, settings)
-    if (
-        *state.factors.left.shape[1:2],
-        *state.factors.right.shape[1:2],
-        state.factors.days,
-    ) != cells.shape:
-        raise ValueError(
-            f"start does not fit a tensor of the shape {cells.shape}; see OtcState.moved"
-        )
-    if candidates is not None and settings.neighbours:
-        state = _with_neighbours(state, cells, candidates, settings.neighbours)
-    admm = Admm(cells, common, settings)
-    state, converged = admm.solve(state, resume=warm)
+    state, iterations = start or _cold_start(cells, settings), 0
+    factors = state.factors
+    if (factors.left.shape[1], factors.right.shape[1], factors.days) != cells.shape:
+        raise ValueError(f"start does not fit the shape {cells.shape}; see OtcState.moved")
     if held_out:
-        error = _error(state, held_out)
-        # A warm start is near the best level, but may be on either side of it.
-        for step in (TIGHTEN, 1 / TIGHTEN) if warm else (TIGHTEN,):
-            first = state
-            while TIGHTEST <= state.noise * step <= LOOSEST:
-                trial, settled = admm.solve(replace(state, noise=state.noise * step), resume=True)
-                trial_error = _error(trial, held_out)
-                too_loose = not state.factors.tubal_rank and step < 1 and trial.noise > PURE_NOISE
-                if trial_error >= WORTHWHILE * error and not too_loose:
-                    break
-                state, converged, error = trial, settled, trial_error
-            if state is not first:
-                break
-    return OtcResult(cells, state, converged, admm.iterations)
+        state, iterations = _tightened(cells, held_out, common, settings)
+    admm = Admm(cells, common, settings)
+    if candidates is not None and settings.neighbours:
+        # Neighbours are chosen by their residuals, so P comes first.
+        if not state.factors.tubal_rank:
+            state, _ = admm.solve(state)
+        state = _with_neighbours(state, cells, candidates, settings.neighbours)
+    state, converged = admm.solve(state)
+    return OtcResult(cells, state, converged, iterations + admm.iterations)
+
+
+def _tightened(
+    cells: Cells, held_out: Cells, common: CommonScale, settings: OtcSettings
+) -> tuple[OtcState, int]:
+    """From a cold start, a state at the best noise level, and the iterations that finding it took."""
+    stride = min(-(-cells.rows * cells.columns // SEARCH_CELLS), len(held_out) // SEARCH_JUDGES)
+    if stride > 1 and (some := cells.every(stride)) and (judges := held_out.every(stride)):
+        found, iterations = _search(some, judges, common, settings)
+        cold = _cold_start(cells, settings)
+        factors = replace(cold.factors, right=found.factors.right)
+        return OtcState(factors, cold.recovery, found.noise), iterations
+    return _search(cells, held_out, common, settings)
+
+
+def _search(
+    cells: Cells, held_out: Cells, common: CommonScale, settings: OtcSettings
+) -> tuple[OtcState, int]:
+    admm = Admm(cells, common, settings)
+    state, _ = admm.solve(_cold_start(cells, settings))
+    error = _error(state, held_out)
+    while state.noise * TIGHTEN >= TIGHTEST:
+        trial, _ = admm.solve(replace(state, noise=state.noise * TIGHTEN))
+        trial_error = _error(trial, held_out)
+        too_loose = not state.factors.tubal_rank and trial.noise > PURE_NOISE
+        if trial_error >= WORTHWHILE * error and not too_loose:
+            break
+        state, error = trial, trial_error
+    return state, admm.iterations
 
 
 def _cold_start(cells: Cells, settings: OtcSettings) -> OtcState:

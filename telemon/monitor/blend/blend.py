@@ -58,6 +58,8 @@ class Blend:
         effective = chance.sum() ** 2 / (chance @ chance)
         decay = self._network.bendable() * float(DECAY_EXAMPLES / (effective + 100))
         mean_importance = float(chance.sum() / weight.sum())
+        # Towards the first weights, not zero: a unit that has decayed to nothing never recovers.
+        anchor = self._network.initial()
         average, adam = self.weights.copy(), self.adam.copy()
         weights, momentum, square = adam
         for step, rows in enumerate(draws, self.steps + 1):
@@ -67,7 +69,7 @@ class Blend:
             gradient = self._network.gradient(
                 weights, batch["inputs"].T, batch["target"], tail_weight
             )
-            gradient += decay * weights
+            gradient += decay * (weights - anchor)
             momentum += 0.1 * (gradient - momentum)
             square += max(0.01, 1 / step) * (gradient**2 - square)
             rate = max(RATE / (1 + step / RATE_HALF_LIFE) ** 0.5, LEAST_RATE)

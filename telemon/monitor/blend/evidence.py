@@ -8,7 +8,7 @@ from telemon.arrays import Array
 
 GAP_KINDS = 8
 DISAGREEMENT = 0.5
-SATURATION = 2  # in units
+SATURATION = 2.5  # in units
 CONTEXT_RANGE = 6
 
 

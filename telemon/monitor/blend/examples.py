@@ -9,7 +9,6 @@ from telemon.monitor.blend.evidence import GAP_KINDS, Evidence
 from telemon.monitor.parts import Part
 
 PAGE = 2048
-PAGES = 16
 IMPORTANCE_POWER = 0.5
 ALWAYS_PRACTISED = 0.05
 
@@ -17,7 +16,7 @@ ALWAYS_PRACTISED = 0.05
 class Examples:
     """The latest examples, in a ring of pages, so that a checkpoint rewrites only the newest."""
 
-    def __init__(self, inputs: int, pages: int = PAGES) -> None:
+    def __init__(self, inputs: int, capacity: int = 16 * PAGE) -> None:
         layout = [
             ("inputs", "f4", inputs),
             ("target", "f4"),
@@ -25,7 +24,7 @@ class Examples:
             ("stretch", "f4"),
             ("gap", "i4"),
         ]
-        self._ring = np.zeros(pages * PAGE, layout)
+        self._ring = np.zeros(capacity, layout)
         self.capacity = len(self._ring)
         self.added = 0
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from telemon.arrays import Array
 
-HIDDEN = 32
+HIDDEN = 20
 TAIL = 0.05
 # The losses' corners are rounded over this much, so that rounding errors do not steer the training.
 CENTRE_CORNER, TAIL_CORNER = 0.05, 0.2

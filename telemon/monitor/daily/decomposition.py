@@ -1,6 +1,7 @@
 """A window as each pair's level plus a low-tubal-rank tensor, found by OTC."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from telemon.tensor.admm import CommonScale, OtcSettings, OtcState
 from telemon.tensor.cells import Cells
 from telemon.tensor.otc import OtcResult, fit_otc
 
+PATTERNS = 16
 LEVEL_CLIP, CLIP = 2, 3  # in spreads: bursts belong to their pair, not to its level or the factors
 
 
@@ -24,16 +26,32 @@ class Decomposition:
     row_scale: Array
     otc: OtcResult
 
+    @cached_property
+    def leading(self) -> tuple[Array, Array]:
+        """The unfolded P's leading patterns over rows, orthonormal, and their weights by column."""
+        left, right = self.otc.factors.matrices()
+        # The SVD of left @ right, from two small eigenproblems.
+        lengths, axes = np.linalg.eigh((left.T @ left).astype(float))
+        axes = axes[:, kept := lengths > 1e-5 * lengths.max(initial=0)]
+        lengths = np.sqrt(lengths[kept])
+        inner = (axes * lengths).T
+        energy, rotation = np.linalg.eigh(inner @ (right @ right.T) @ inner.T)
+        rotation = rotation[:, energy > 1e-4 * energy.max(initial=0)][:, ::-1][:, :PATTERNS]
+        basis = (axes / lengths @ rotation).T.astype(np.float32) @ left.T
+        return basis, (rotation.T @ inner).astype(np.float32) @ right
+
 
 def decompose(
     cells: Cells,
-    held_out: Cells | None,
     topology: Topology,
     endpoints: Endpoints,
     settings: OtcSettings,
     start: OtcState | None,
+    *,
+    held_out: Cells | None = None,
+    new_neighbours: bool = False,
 ) -> Decomposition:
-    """With `held_out`, also choose OTC's noise level and W's neighbours anew."""
+    """With `held_out`, also choose OTC's noise level."""
     count = np.bincount(cells.row, minlength=cells.rows).astype(np.float32)
 
     def row_sums(values: Array) -> Array:
@@ -62,6 +80,8 @@ def decompose(
         settings,
         start,
         held_out=normalised(held_out) if held_out else None,
-        candidates=topology.candidates(np.random.default_rng(len(cells))) if held_out else None,
+        candidates=topology.candidates(np.random.default_rng(len(cells)))
+        if new_neighbours
+        else None,
     )
     return Decomposition(levels, endpoints, row_scale, result)

@@ -19,7 +19,7 @@ class Gaps:
     def __init__(
         self, cells: Cells, columns: Array, topology: Topology, rng: np.random.Generator
     ) -> None:
-        self._cells, self._columns, self._topology, self._rng = cells, columns, topology, rng
+        self._cells, self._columns, self.topology, self.rng = cells, columns, topology, rng
         self._count = np.bincount(cells.row, minlength=cells.rows)
         row, column = rng.integers(cells.rows, size=SAMPLE), rng.choice(columns, SAMPLE)
         missing = self._find(row, column) < 0
@@ -33,21 +33,21 @@ class Gaps:
 
     def hold_out(self) -> Array:
         """A mask of the cells: some at random, and some under the real outages, moved in time."""
-        cells, rng = self._cells, self._rng
-        reverse = self._find(self._topology.reverse[cells.row], cells.column)
+        cells, rng = self._cells, self.rng
+        reverse = self._find(self.topology.reverse[cells.row], cells.column)
         share = RANDOM_SHARE * (1 - 0.8 * self._outage_share)
         held = toss(reverse, self._reverse_measured, share, rng)
         if self._outage_share > 0.02:
             first, span = self._columns[0], self._columns[-1] + 1 - self._columns[0]
             shift = rng.integers(span // 8, span * 7 // 8 + 1)
             copied = self._in_outage(cells.row, first + (cells.column - first + shift) % span)
-            origins = rng.random(len(self._topology.nodes)) * copied.mean() < OUTAGE_SHARE
-            held |= copied & origins[self._topology.origin[cells.row]]
+            origins = rng.random(len(self.topology.nodes)) * copied.mean() < OUTAGE_SHARE
+            held |= copied & origins[self.topology.origin[cells.row]]
         held[rng.integers(len(held))] = False  # something must be left to fit
         return held
 
     def question(self, rows: Array) -> Question:
-        return pretend(rows, self._row, self._count, self._topology, self._rng)
+        return pretend(rows, self._row, self._count, self.topology, self.rng)
 
     def _find(self, row: Array, column: Array) -> Array:
         return positions(self._cells.flat, row.astype(np.int64) * self._cells.columns + column)

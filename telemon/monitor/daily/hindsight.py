@@ -11,7 +11,7 @@ from telemon.monitor.daily.surroundings import Surroundings
 from telemon.monitor.levels import Question
 from telemon.tensor.cells import Cells
 
-SIGNALS, CONTEXT = 45, 14
+SIGNALS, CONTEXT = 48, 14
 BAND_CELLS = 1 << 18
 FAR = 1000  # slots to a measurement that does not exist
 
@@ -70,7 +70,9 @@ class Reading:
         # The two measurements on each side, those on the nearer side first.
         sides = following + np.array([[-1], [0], [-2], [1]])
         nearby = sides.clip(first, end - 1)
-        distance = np.where((first <= sides) & (sides < end), np.abs(self._when[nearby] - column), FAR)
+        distance = np.where(
+            (first <= sides) & (sides < end), np.abs(self._when[nearby] - column), FAR
+        )
         swap = distance[1] < distance[0]
         nearby, distance = (np.where(swap, a[[1, 0, 3, 2]], a) for a in (nearby, distance))
         distance = distance.astype(np.float32)

@@ -21,10 +21,7 @@ class Model:
     rhythm: Rhythm
 
     def start_for(self, topology: Topology, days: range) -> Learned:
-        """A day that is new starts as the same weekday a week before, where there is one."""
-        day = np.array(days)
-        source = np.where(day < self.days.stop, day, day - 7) - self.days.start
-        source[(source < 0) | (source >= len(self.days))] = -1
+        source = np.array([self.days.index(day) if day in self.days else -1 for day in days])
         return self.learned.moved(topology.move_from(self.topology), source)
 
     def arrays(self) -> Arrays:

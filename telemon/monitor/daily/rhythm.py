@@ -9,7 +9,6 @@ from telemon.arrays import Array, carry
 from telemon.monitor.daily.decomposition import Decomposition
 from telemon.tensor.recovery import Recovery
 
-RANK = 20
 DAILY_SMOOTHING, WEEKLY_SMOOTHING = 0.25 / 24, 0.5 / 24  # in days
 
 
@@ -32,20 +31,15 @@ class Rhythm:
 
     @classmethod
     def of(cls, fit: Decomposition, first_day: int) -> "Rhythm":
-        """The basis is the leading left singular vectors of the unfolded low-rank tensor."""
         _, per_day, days = fit.otc.cells.shape
-        left, right = fit.otc.factors.matrices()
-        orthonormal, triangle = np.linalg.qr(left)
-        weights = triangle @ right
-        energy, rotation = np.linalg.eigh(weights @ weights.T)
-        rotation = rotation[:, energy > 1e-4 * energy.max(initial=0)][:, ::-1][:, :RANK]
-        by_day = (weights.T @ rotation).reshape(days, per_day, rotation.shape[1])
+        basis, weights = fit.leading
+        by_day = weights.T.reshape(days, per_day, len(basis))
         average = by_day.mean(axis=0)
         weekly = np.zeros((7, *average.shape), np.float32)
         for day in range(days)[-7:]:
             weekly[(first_day + day) % 7] = by_day[day] - average
         return cls(
-            np.ascontiguousarray((orthonormal @ rotation).T),
+            basis,
             fit.row_scale,
             gaussian_filter1d(average, DAILY_SMOOTHING * per_day, axis=0, mode="wrap"),
             gaussian_filter1d(weekly, WEEKLY_SMOOTHING * per_day, axis=1, mode="nearest"),

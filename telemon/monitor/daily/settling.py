@@ -1,16 +1,15 @@
 """Solve a window: fit OTC, learn the blend on held-out measurements, and estimate the gaps."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from telemon.arrays import Array
-from telemon.monitor.blend import Blend, Examples
 from telemon.monitor.daily.decomposition import Decomposition, decompose
 from telemon.monitor.daily.gaps import Gaps
-from telemon.monitor.daily.hindsight import CONTEXT, SIGNALS, Hindsight, Reading
+from telemon.monitor.daily.hindsight import Hindsight, Reading
+from telemon.monitor.daily.lessons import Lessons, take_lessons
 from telemon.monitor.endpoints import Endpoints
 from telemon.monitor.levels import Question
 from telemon.monitor.slot import EVIDENCE_DAYS
@@ -20,9 +19,6 @@ from telemon.tensor.admm import OtcSettings, OtcState
 from telemon.tensor.cells import Cells
 
 SOLVER = OtcSettings(max_rank=16)
-COLD_EXAMPLES, WARM_EXAMPLES, MOST_ROUNDS = 32768, 4096, 5
-COLD_STEPS, WARM_STEPS = 800, 80
-EXAMPLE_PAGES = 32
 CHUNK = 4096
 
 
@@ -31,17 +27,11 @@ class Learned:
     """What one solve hands to the next."""
 
     endpoints: Endpoints
-    blend: Blend
-    otc: OtcState | None = None
-
-    @classmethod
-    def nothing(cls, topology: Topology) -> "Learned":
-        return cls(Endpoints.unfitted(topology), Blend.untrained(SIGNALS, CONTEXT))
+    lessons: Lessons
+    otc: OtcState
 
     def moved(self, move: Move, days: Array) -> "Learned":
-        return Learned(
-            self.endpoints.moved(move), self.blend, self.otc and self.otc.moved(move.rows, days)
-        )
+        return Learned(self.endpoints.moved(move), self.lessons, self.otc.moved(move.rows, days))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +48,7 @@ class Settled:
 
         All three are NaN where measured, and where an endpoint has no measurement for days around.
         """
-        window, blend = Hindsight(self.cells, self.fit), self.learned.blend
+        window, blend = Hindsight(self.cells, self.fit), self.learned.lessons.blend
         estimates = np.full((3, len(columns), self.cells.rows), np.nan, np.float32)
         for rows in window.bands():
             reading = Reading(window, rows)
@@ -82,38 +72,27 @@ class Settled:
 
 
 def settle(
-    cells: Cells, columns: Array, topology: Topology, start: Learned, settings: OtcSettings
+    cells: Cells, columns: Array, topology: Topology, start: Learned | None, settings: OtcSettings
 ) -> Settled:
-    """Each round holds out other measurements, until the blend has examples enough."""
+    """Fit OTC to every measurement, from `start` if there is one."""
     if not (wild := _spikes(cells)).all():
         cells = cells[~wild]
-    rng = np.random.default_rng(len(cells))
-    gaps = Gaps(cells, columns, topology, rng)
-    endpoints, state, blend = start.endpoints, start.otc, start.blend
-    wanted, steps = (WARM_EXAMPLES, WARM_STEPS) if blend.steps else (COLD_EXAMPLES, COLD_STEPS)
-    examples, iterations = Examples(blend.inputs, EXAMPLE_PAGES), 0
-    for round_ in range(MOST_ROUNDS):
-        held = gaps.hold_out()
-        visible = cells[~held]
-        fit = decompose(
-            visible, None if round_ else cells[held], topology, endpoints, settings, state
-        )
-        endpoints, state, iterations = fit.endpoints, fit.otc.state, iterations + fit.otc.iterations
-        asked = cells[np.sort(rng.permutation(np.flatnonzero(held))[:COLD_EXAMPLES])]
-        window = Hindsight(visible, fit)
-        for rows in window.bands():
-            part = asked[slice(*np.searchsorted(asked.row, [rows.start, rows.stop]))]
-            evidence = Reading(window, rows).evidence(gaps.question(part.row), part.column)
-            blend.rehearse(examples, evidence, part.value, fit.levels.yardstick.typical)
-        del window, fit
-        if examples.added >= wanted:
-            break
-    if examples.added:
-        blend = blend.trained(examples, gaps.kinds, steps)
-    fit = decompose(cells, None, topology, endpoints, settings, state)
-    return Settled(
-        cells, fit, Learned(fit.endpoints, blend, fit.otc.state), iterations + fit.otc.iterations
+    gaps = Gaps(cells, columns, topology, np.random.default_rng(len(cells)))
+    endpoints = start.endpoints if start else Endpoints.unfitted(topology)
+    if start and start.lessons.hold_for(cells, gaps):
+        lessons, state, iterations = start.lessons, start.otc, 0
+    else:
+        lessons, state, endpoints, iterations = take_lessons(cells, gaps, endpoints, settings)
+        if start:
+            state = replace(start.otc, noise=lessons.noise)
+    if start:
+        # Only the new day has far to move, and a change measured over the window understates that.
+        settings = replace(settings, tolerance=settings.tolerance / 4)
+    fit = decompose(
+        cells, topology, endpoints, settings, state, new_neighbours=bool(start and not lessons.age)
     )
+    learned = Learned(fit.endpoints, replace(lessons, age=lessons.age + 1), fit.otc.state)
+    return Settled(cells, fit, learned, iterations + fit.otc.iterations)
 
 
 def _spikes(cells: Cells) -> Array:

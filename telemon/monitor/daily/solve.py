@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +10,7 @@ from scipy import sparse
 from telemon.arrays import Array, positions
 from telemon.monitor.daily.model import Model
 from telemon.monitor.daily.rhythm import Rhythm
-from telemon.monitor.daily.settling import Learned, settle
+from telemon.monitor.daily.settling import settle
 from telemon.monitor.grid import Grid
 from telemon.monitor.root import from_root, to_root, unit_of
 from telemon.monitor.slot import Slot, assemble
@@ -31,9 +32,10 @@ class Solve:
     settings: OtcSettings
     previous: Model | None
 
-    @property
+    @cached_property
     def own_slots(self) -> list[int]:
-        return [slot for slot in self.slots if self.grid.day(slot) == self.day]
+        first = self.day * self.grid.per_day
+        return [slot for slot in self.slots if slot >= first]
 
     def run(self) -> "Solution":
         if not self.slots:
@@ -46,7 +48,7 @@ class Solve:
             unknown = np.broadcast_to(np.nan, (3, len(self.own_slots), len(self.topology)))
             return Solution(self, unknown, None, converged=True, iterations=0)
         previous, topology = self.previous, self.topology
-        start = previous.start_for(topology, days) if previous else Learned.nothing(topology)
+        start = previous.start_for(topology, days) if previous else None
         settled = settle(cells, columns, topology, start, self.settings)
         model = Model(topology, days, unit, settled.learned, Rhythm.of(settled.fit, days.start))
         estimates = settled.estimate(np.array(self.own_slots, int) - first_slot)

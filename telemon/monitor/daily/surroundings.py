@@ -11,6 +11,7 @@ from telemon.monitor.daily.decomposition import Decomposition
 from telemon.tensor.cells import Cells
 
 CLIP = 4
+REFIT_FREEDOM = 0.3
 SMOOTHING = (1.5, 6.0)  # in slots
 NODE_DOUBT, NETWORK_DOUBT = 3, 5  # in measurements: how many it takes to be half believed
 
@@ -23,6 +24,7 @@ class Band:
     low_rank: Array
     smooth: Array
     profile: Array
+    refitted: Array
     recovered: Array
     recovered_news: Array
 
@@ -33,19 +35,21 @@ class Surroundings:
     def __init__(self, cells: Cells, fit: Decomposition) -> None:
         levels, topology = fit.levels, fit.levels.topology
         self._topology, self._per_day = topology, cells.shape[1]
-        left, self._right = fit.otc.factors.matrices()
-        self._left = left * (fit.row_scale / levels.scale)[:, None]
-        self._smooth_right = _smooth(self._right, SMOOTHING[0])
-        by_day = self._right.reshape(len(self._right), cells.shape[2], self._per_day)
-        self._profile_right = np.tile(by_day.mean(axis=1), cells.shape[2])
+        left, right = fit.otc.factors.matrices()
+        to_own_scale = (fit.row_scale / levels.scale)[:, None]
         self._w = fit.otc.state.recovery.matrix()
-        self.low_rank = self._left @ self._right
+        self.low_rank = (left * to_own_scale) @ right
 
         deviation = (cells.value - levels.level[cells.row]) / levels.scale[cells.row]
         residual = deviation - self.low_rank.take(cells.flat)
         self.cell_news = _news(residual, cells.row).clip(-CLIP, CLIP)
         residual = residual.clip(-CLIP, CLIP)
         self.residual, self.news = cells.spread(residual), cells.spread(self.cell_news)
+        basis, weights = fit.leading
+        self._basis = basis.T * to_own_scale
+        self._refitted = _refitted(
+            basis, weights, cells.holding(residual / to_own_scale[cells.row, 0])
+        )
 
         def sums(group: Array, groups: int) -> Array:
             at, size = group * cells.columns + cells.column, groups * cells.columns
@@ -62,23 +66,29 @@ class Surroundings:
             self._nodes.append(_means(totals, NODE_DOUBT).reshape(4, -1))
             self._heard.append(np.log1p(totals[0]) / 2)
             members = sparse.csr_array((measured, (end, rows)), shape=(nodes, cells.rows))
-            self._node_low_rank.append((members @ self._left) @ self._right)
+            self._node_low_rank.append(members @ self.low_rank)
             self._node_pairs.append(members.sum(axis=1))
         self._measured = measured
 
     def band(self, rows: slice) -> Band:
-        left, w = self._left[rows], self._w[rows]
-        smooth, profile = left @ self._smooth_right, left @ self._profile_right
+        low_rank, w = self.low_rank[rows], self._w[rows]
+        days = low_rank.reshape(len(low_rank), -1, self._per_day)
         return Band(
-            rows.start, self.low_rank[rows], smooth, profile, w @ self.residual, w @ self.news
+            rows.start,
+            low_rank,
+            _smooth(low_rank, SMOOTHING[0]),
+            np.tile(days.mean(axis=1), days.shape[1]),
+            self._basis[rows] @ self._refitted,
+            w @ self.residual,
+            w @ self.news,
         )
 
     def courses(self, band: Band, row: Array, column: Array) -> Array:
-        """Five accounts of how a pair moves in time, in its scale, at these cells."""
+        """Six accounts of how a pair moves in time, in its scale, at these cells."""
         at = (row - band.first) * self.low_rank.shape[1] + column
         origin, destination = self._node_cells(row, column)
         shared = self._nodes[0][2].take(origin) + self._nodes[1][2].take(destination)
-        dense = (band.low_rank, band.smooth, band.profile, band.recovered)
+        dense = (band.low_rank, band.smooth, band.profile, band.refitted, band.recovered)
         return np.stack([*(course.take(at) for course in dense), shared + self.network[2, column]])
 
     def signals(self, row: Array, column: Array, low_rank: Array, known: Array) -> list[Array]:
@@ -99,6 +109,21 @@ class Surroundings:
 
     def _node_cells(self, row: Array, column: Array) -> list[Array]:
         return [end.take(row) * self.low_rank.shape[1] + column for end in self._topology.ends]
+
+
+def _refitted(basis: Array, weights: Array, residuals: Cells) -> Array:
+    """The patterns' weights in each column, moved towards that column's own residuals."""
+    rank, shape = len(basis), (residuals.columns, residuals.rows)
+    by_column = sparse.coo_array((residuals.value, (residuals.column, residuals.row)), shape=shape)
+    pull = by_column @ basis.T
+    by_column.data = np.ones_like(residuals.value)
+    upper, lower = np.triu_indices(rank)
+    precision = np.empty((shape[0], rank, rank), np.float32)
+    precision[:, upper, lower] = precision[:, lower, upper] = (
+        by_column @ (basis[upper] * basis[lower]).T
+    )
+    precision += np.diag(1 / (REFIT_FREEDOM * np.mean(weights**2, axis=1)))
+    return np.asarray(weights + np.linalg.solve(precision, pull[:, :, None])[:, :, 0].T)
 
 
 def _news(residual: Array, row: Array) -> Array:
