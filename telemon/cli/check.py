@@ -12,6 +12,10 @@ def execute(arguments: Namespace) -> int:
     settings = load_settings(arguments.config)
     effective = json.loads(settings.model_dump_json())
     effective["closing"]["grace_seconds"] = settings.grace_seconds
+    effective["metrics"] = {
+        name: json.loads(metric.model_dump_json())
+        for name, metric in settings.described_metrics.items()
+    }
     sys.stdout.write(json.dumps(effective, indent=2) + "\n")
     try:
         settings.kafka.ssl_context()

@@ -92,6 +92,8 @@ class Loop:
         self._unsaved |= bool(reading.chunks)
         self._health.reading = reading.reachable
         pipeline.telemetry.lagging(reading.lag)
+        for name in reading.broken:
+            pipeline.intake.lose(name)
 
         heard = [
             name

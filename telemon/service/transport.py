@@ -31,6 +31,7 @@ class Reading:
         chunks: New messages, by partition.
         caught_up: Partitions that had nothing more to read when asked after this read.
         ended: Partitions that will never have more.
+        broken: Partitions that may have lost messages ahead of those to come.
         reachable: False while the source cannot tell what there is to read.
         lag: Unread messages by partition, where the source has just found out.
         quiet_for: Seconds for which partitions are known to have had nothing, before any read.
@@ -39,6 +40,7 @@ class Reading:
     chunks: dict[str, Chunk] = field(default_factory=dict)
     caught_up: set[str] = field(default_factory=set)
     ended: set[str] = field(default_factory=set)
+    broken: set[str] = field(default_factory=set)
     reachable: bool = True
     lag: dict[str, int] = field(default_factory=dict)
     quiet_for: dict[str, float] = field(default_factory=dict)

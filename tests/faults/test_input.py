@@ -30,6 +30,8 @@ def test_input_that_expired_unread_is_reported(daemon):
     slots = until_hour(daemon, 16 - TAIL)
     assert len(slots) == 16 - TAIL
     assert cells(slots, "measured") == sums(flows(0, 6) + flows(8, 16 - TAIL))
+    partial = {hour for hour, slot in enumerate(slots) if slot["partial"]}
+    assert {6, 7} <= partial <= {5, 6, 7, 8}
     daemon.incident("input_expired")
     reports = daemon.events("Kafka deleted input before it was read")
     assert sum(report["messages"] for report in reports) == len(flows(6, 8))

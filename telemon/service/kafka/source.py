@@ -80,7 +80,9 @@ class KafkaSource:
         if not (opened := self._retrier.attempt(self._subscribe)):
             return Reading(reachable=False)
         subscription, unused_for = opened
-        subscription.take_up(self._offsets, self._topic_ids, self._cut_back, self._incidents)
+        broken = subscription.take_up(
+            self._offsets, self._topic_ids, self._cut_back, self._incidents
+        )
         self._subscription, self._cut_back, self._silent_since = subscription, {}, None
         for partition, name in subscription.names.items():
             self.partitions[name] = self._decoders[partition.topic]
@@ -88,7 +90,7 @@ class KafkaSource:
             log.warning("waiting for input topics to be created", topics=missing)
         if subscription.names:
             log.info("reading", partitions=list(subscription.names.values()))
-        return Reading(reachable=bool(subscription.names), quiet_for=unused_for)
+        return Reading(reachable=bool(subscription.names), broken=broken, quiet_for=unused_for)
 
     def _subscribe(self) -> tuple[Subscription, dict[str, float]]:
         clients = Clients(self._settings)
@@ -112,7 +114,9 @@ class KafkaSource:
         reading = Reading()
         for partition, records in polled.items():
             reading.chunks[names[partition]] = Chunk(
-                [record.value or b"" for record in records], [record.offset for record in records]
+                [record.value or b"" for record in records],
+                [record.offset for record in records],
+                [record.timestamp / 1000 for record in records],
             )
         if time.monotonic() >= self._next_probe:
             self._probe(subscription, reading)

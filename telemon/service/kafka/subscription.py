@@ -59,18 +59,21 @@ class Subscription:
         topic_ids: dict[str, str],
         cut_back: Mapping[TopicPartition, int],
         incidents: Incidents,
-    ) -> None:
+    ) -> set[str]:
         """Start reading at `offsets`, after bringing them and `topic_ids` in line with Kafka.
 
         `cut_back` has the partitions whose offset a broker has refused, each with the furthest
-        offset that may still be good.
+        offset that may still be good. Returns the partitions that do not go on where they stopped.
         """
+        stopped_at = dict(offsets)
+        broken = set()
         for topic, layout in self.layouts.items():
             if layout.id and topic_ids.setdefault(topic, layout.id) != layout.id:
                 incidents.report(Incident.INPUT_RECREATED, topic=topic)
                 topic_ids[topic] = layout.id
-                for name in [name for name in offsets if name.startswith(f"{topic}:")]:
-                    del offsets[name]
+                broken |= {name for name in offsets if name.startswith(f"{topic}:")}
+        for name in broken:
+            del offsets[name]
         if self.names:
             self.consumer.assign(list(self.names))
         for partition, name in self.names.items():
@@ -87,6 +90,7 @@ class Subscription:
             self.consumer.seek(partition, offsets[name])
         # Assigning makes the client forget the topics that do not exist yet.
         self.consumer.cluster.set_topics(self._topics)
+        return broken | {name for name, was in stopped_at.items() if offsets.get(name) != was}
 
     def unused_for(self) -> dict[str, float]:
         """For each empty partition, the seconds since the oldest message in any other."""
