@@ -51,6 +51,7 @@ def nest(**groups: Arrays) -> Arrays:
 
 
 def unnest(arrays: Arrays, group: str) -> Arrays:
+    """One of the groups that `nest` joined."""
     prefix = f"{group}."
     return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
 

@@ -87,7 +87,7 @@ class _Fit:
         return np.asarray(self.level - self.miss / kept)
 
     def _solve(self, side: int) -> float:
-        """Update one side, given the other. Returns the number of parameters that it really uses."""
+        """Update one side, given the other. Returns its effective number of parameters."""
         own, other = self.ends[side], self.ends[1 - side]
         nodes = self.mean.shape[1]
         design = _design(self.mean[1 - side])

@@ -37,8 +37,13 @@ class Question:
     """The rows to estimate. A rehearsal hides what is known of some, as if they were new."""
 
     rows: Array
-    forget: Array | np.bool_ = np.False_
-    forget_reverse: Array | np.bool_ = np.False_
+    forget: Array
+    forget_reverse: Array
+
+    @classmethod
+    def plain(cls, rows: Array) -> "Question":
+        nothing = np.zeros(len(rows), bool)
+        return cls(rows, nothing, nothing)
 
     def about(self, chosen: Array) -> "Question":
         return Question(self.rows[chosen], self.forget[chosen], self.forget_reverse[chosen])

@@ -35,13 +35,13 @@ class Slot:
 
 def checked(values: ArrayLike, pairs: int, dimensions: int) -> Array:
     """`values` as float64, with one entry a pair along its last axis."""
-    array = np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
+    array: Array = np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
     if array.ndim != dimensions or array.shape[-1] != pairs:
         wanted = f"({pairs},)" if dimensions == 1 else f"(slots, {pairs})"
         raise ValueError(f"values must have the shape {wanted}, one a pair, not {array.shape}")
     if np.isinf(array).any():
         raise ValueError("values must be finite; use NaN for what was not measured")
-    return np.asarray(array)
+    return array
 
 
 def assemble(measured: Array, estimate: Array, bounds: tuple[float, float]) -> tuple[Array, ...]:

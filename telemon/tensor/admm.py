@@ -21,7 +21,7 @@ class OtcSettings:
     """The model, and when to stop.
 
     Attributes:
-        delta: The penalty's knee, in units of the singular values of noise. Large is the nuclear norm.
+        delta: The penalty's knee, where noise has singular values of 1. Huge is the nuclear norm.
         alpha: The weight of W's estimate of a missing cell, where a measurement weighs 1.
         beta: The weight of the order loss in fitting W.
         neighbours: The entries in each row of W. Zero leaves out W and the order loss.

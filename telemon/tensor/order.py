@@ -16,7 +16,7 @@ class Comparisons:
 
 
 def sample_comparisons(slot: Array, value: Array, rng: np.random.Generator) -> Comparisons:
-    """About one comparison for every four cells, favouring each slot's top ranks and near misses."""
+    """About one comparison for every four cells, favouring top ranks and close ones."""
     if not len(slot):
         return Comparisons(slot, slot)
     ranked = np.argsort(slot - value / (2 * float(np.ptp(value)) or 1))

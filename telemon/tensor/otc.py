@@ -116,7 +116,7 @@ def fit_otc(
 def _tightened(
     cells: Cells, held_out: Cells, common: CommonScale, settings: OtcSettings
 ) -> tuple[OtcState, int]:
-    """From a cold start, a state at the best noise level, and the iterations that finding it took."""
+    """A start at the best noise level, and the iterations that finding it took."""
     stride = min(-(-cells.rows * cells.columns // SEARCH_CELLS), len(held_out) // SEARCH_JUDGES)
     if stride > 1 and (some := cells.every(stride)) and (judges := held_out.every(stride)):
         found, iterations = _search(some, judges, common, settings)

@@ -40,7 +40,7 @@ class Recovery:
         return Recovery(np.where(neighbours < 0, itself, neighbours).astype(np.int32), weights)
 
     def rechosen(self, residuals: Array, candidates: Array, width: int) -> "Recovery":
-        """Keep, of each row's neighbours and candidates, those whose residuals are most like its own.
+        """Of each row's neighbours and candidates, keep those with residuals most like its own.
 
         Neighbours that stay keep their weights.
         """

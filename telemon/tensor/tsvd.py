@@ -31,7 +31,7 @@ def t_product(left: Array, right: Array) -> Array:
     """The product of `left` as a block-circulant matrix with the stacked slices of `right`."""
     days = left.shape[2]
     slices = to_fourier(left) @ to_fourier(right)
-    return np.moveaxis(scipy.fft.irfft(slices, n=days, axis=0) * days, 0, 2)
+    return np.moveaxis(np.fft.irfft(slices, n=days, axis=0) * days, 0, 2)
 
 
 def t_transpose(tensor: Array) -> Array:

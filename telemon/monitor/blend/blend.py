@@ -100,4 +100,4 @@ class Blend:
 def _systematic(chance: Array, count: int) -> Array:
     """`count` indices, each about as often as its chance says."""
     total = np.cumsum(chance)
-    return np.searchsorted(total, (np.arange(count) + 0.5) * (total[-1] / count))
+    return np.asarray(np.searchsorted(total, (np.arange(count) + 0.5) * (total[-1] / count)))

@@ -38,7 +38,7 @@ class Examples:
         new = np.empty(len(truth), self._ring.dtype)
         new["inputs"], new["gap"] = evidence.inputs.T, evidence.gap
         new["target"] = (truth - evidence.reference) / evidence.unit
-        # An error of one unit costs more in a large pair. In full, a few pairs would be all that counts.
+        # An error costs more in a large pair. Weighted in full, only a few pairs would count.
         cost = (
             evidence.unit / typical * ((np.abs(evidence.reference) + evidence.unit) / typical) ** 2
         )
@@ -74,7 +74,7 @@ class Examples:
 
 
 def gap_weights(withheld: Array, real: Array) -> Array:
-    """For each kind of gap, the weight that makes withheld cells stand for the really missing ones."""
+    """For each kind of gap, the weight that makes withheld cells stand for the missing ones."""
     withheld, real = (counts / max(counts.sum(), 1e-9) for counts in (withheld, real))
     return np.asarray((real + ALWAYS_PRACTISED * withheld) / (withheld + 0.003))
 

@@ -78,7 +78,7 @@ class Reading:
         distance = distance.astype(np.float32)
         near, far = self._tracks.take(nearby[0], axis=1), self._tracks.take(nearby[1], axis=1)
         between = near + (far - near) * (distance[0] / (distance[0] + distance[1]))
-        values = [near[0], far[0], *self._tracks[0].take(nearby[2:])]
+        outer = self._tracks[0].take(nearby[2]), self._tracks[0].take(nearby[3])
 
         def mean_of(each_side: int) -> Array:
             low, high = (
@@ -94,19 +94,11 @@ class Reading:
         reference = np.where(known, (between[0] + close[0]) / 2, pair.expected)
         courses = around.courses(self._band, row, column)
         low_rank, courses = courses[0], courses * scale
+        median = median_of_five(near[0], far[0], *outer, wider[0])
+        values = [between[0], near[0], far[0], *outer, median, wider[0], widest[0]]
         own = np.vstack(
             [
-                np.stack(
-                    [
-                        between[0],
-                        *values,
-                        median_of_five(*values, wider[0]),
-                        wider[0],
-                        widest[0],
-                        self._levels.level[row],
-                    ]
-                )
-                - reference,
+                np.stack([*values, self._levels.level[row]]) - reference,
                 # How far each course stands from where it stood when the pair was measured.
                 courses - between[1:],
                 courses - close[1:-1],

@@ -6,11 +6,11 @@ import numpy as np
 
 from telemon.arrays import Array
 from telemon.monitor.blend import Blend, Examples
-from telemon.monitor.daily.decomposition import decompose
+from telemon.monitor.daily.decomposition import Decomposition, decompose
 from telemon.monitor.daily.gaps import Gaps
 from telemon.monitor.daily.hindsight import CONTEXT, SIGNALS, Hindsight, Reading
 from telemon.monitor.endpoints import Endpoints
-from telemon.tensor.admm import OtcSettings, OtcState
+from telemon.tensor.admm import OtcSettings
 from telemon.tensor.cells import Cells
 
 WANTED_EXAMPLES, MOST_ROUNDS = 32768, 5
@@ -37,13 +37,13 @@ class Lessons:
 
 def take_lessons(
     cells: Cells, gaps: Gaps, endpoints: Endpoints, settings: OtcSettings
-) -> tuple[Lessons, OtcState, Endpoints, int]:
+) -> tuple[Lessons, Decomposition]:
     """Hold out other measurements in each round, until the blend has examples enough.
 
     These fits start from nothing, because yesterday's has seen the measurements held out today.
-    Also returns the last fit's state and endpoints, and the iterations that it all took.
+    Also returns the last of them.
     """
-    blend, state, iterations = Blend.untrained(SIGNALS, CONTEXT), None, 0
+    blend, state = Blend.untrained(SIGNALS, CONTEXT), None
     examples = Examples(blend.inputs, 2 * WANTED_EXAMPLES)
     for _ in range(MOST_ROUNDS):
         held = gaps.hold_out()
@@ -57,19 +57,14 @@ def take_lessons(
             held_out=None if state else cells[held],
             new_neighbours=not state,
         )
-        endpoints, state, iterations = fit.endpoints, fit.otc.state, iterations + fit.otc.iterations
+        endpoints, state = fit.endpoints, fit.otc.state
         asked = cells[np.sort(gaps.rng.permutation(np.flatnonzero(held))[:WANTED_EXAMPLES])]
         _rehearse(Hindsight(visible, fit), asked, gaps, blend, examples)
         if examples.added >= WANTED_EXAMPLES:
             break
     if examples.added:
         blend = blend.trained(examples, gaps.kinds, STEPS)
-    return (
-        Lessons(blend, fit.otc.state.noise, len(cells), gaps.kinds),
-        fit.otc.state,
-        endpoints,
-        iterations,
-    )
+    return Lessons(blend, fit.otc.state.noise, len(cells), gaps.kinds), fit
 
 
 def _rehearse(

@@ -40,22 +40,24 @@ class Settled:
 
     cells: Cells
     fit: Decomposition
-    learned: Learned
-    iterations: int
+    lessons: Lessons
+
+    def learned(self) -> Learned:
+        return Learned(self.fit.endpoints, self.lessons, self.fit.otc.state)
 
     def estimate(self, columns: Array) -> Array:
         """3 x columns x rows, on the root scale: the estimate, and the ends of its interval.
 
         All three are NaN where measured, and where an endpoint has no measurement for days around.
         """
-        window, blend = Hindsight(self.cells, self.fit), self.learned.lessons.blend
+        window, blend = Hindsight(self.cells, self.fit), self.lessons.blend
         estimates = np.full((3, len(columns), self.cells.rows), np.nan, np.float32)
         for rows in window.bands():
             reading = Reading(window, rows)
             row, at = reading.missing(columns)
             for first in range(0, len(row), CHUNK):
                 part = slice(first, first + CHUNK)
-                evidence = reading.evidence(Question(row[part]), columns[at[part]])
+                evidence = reading.evidence(Question.plain(row[part]), columns[at[part]])
                 estimates[:, at[part], row[part]] = blend.estimate(evidence)
         np.copyto(estimates, np.nan, where=~self._vouched_for()[columns // self.cells.shape[1]])
         return estimates
@@ -80,19 +82,18 @@ def settle(
     gaps = Gaps(cells, columns, topology, np.random.default_rng(len(cells)))
     endpoints = start.endpoints if start else Endpoints.unfitted(topology)
     if start and start.lessons.hold_for(cells, gaps):
-        lessons, state, iterations = start.lessons, start.otc, 0
+        lessons, state = start.lessons, start.otc
     else:
-        lessons, state, endpoints, iterations = take_lessons(cells, gaps, endpoints, settings)
-        if start:
-            state = replace(start.otc, noise=lessons.noise)
+        lessons, fit = take_lessons(cells, gaps, endpoints, settings)
+        endpoints = fit.endpoints
+        state = replace(start.otc, noise=lessons.noise) if start else fit.otc.state
+        del fit  # it holds a copy of the window
     if start:
         # Only the new day has far to move, and a change measured over the window understates that.
         settings = replace(settings, tolerance=settings.tolerance / 4)
-    fit = decompose(
-        cells, topology, endpoints, settings, state, new_neighbours=bool(start and not lessons.age)
-    )
-    learned = Learned(fit.endpoints, replace(lessons, age=lessons.age + 1), fit.otc.state)
-    return Settled(cells, fit, learned, iterations + fit.otc.iterations)
+    new_neighbours = start is not None and lessons is not start.lessons
+    fit = decompose(cells, topology, endpoints, settings, state, new_neighbours=new_neighbours)
+    return Settled(cells, fit, replace(lessons, age=lessons.age + 1))
 
 
 def _spikes(cells: Cells) -> Array:

@@ -50,9 +50,11 @@ class Solve:
         previous, topology = self.previous, self.topology
         start = previous.start_for(topology, days) if previous else None
         settled = settle(cells, columns, topology, start, self.settings)
-        model = Model(topology, days, unit, settled.learned, Rhythm.of(settled.fit, days.start))
+        model = Model(topology, days, unit, settled.learned(), Rhythm.of(settled.fit, days.start))
         estimates = settled.estimate(np.array(self.own_slots, int) - first_slot)
-        return Solution(self, estimates, model, settled.fit.otc.converged, settled.iterations)
+        return Solution(
+            self, estimates, model, settled.fit.otc.converged, settled.fit.otc.iterations
+        )
 
     def _cells(self, columns: Array, days: int) -> tuple[Cells, float]:
         slots = self.slots.values()

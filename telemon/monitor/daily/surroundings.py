@@ -30,7 +30,7 @@ class Band:
 
 
 class Surroundings:
-    """A cell's `residual` is what OTC leaves; its `news` is what its pair's neighbours in time do."""
+    """A cell's `residual` is what OTC leaves. Its `news` is that, less the residuals beside it."""
 
     def __init__(self, cells: Cells, fit: Decomposition) -> None:
         levels, topology = fit.levels, fit.levels.topology
@@ -57,7 +57,10 @@ class Surroundings:
             return np.array(totals, np.float32).reshape(3, groups, cells.columns)
 
         self.network = _means(sums(np.zeros(len(cells), int), 1), NETWORK_DOUBT)[:, 0]
-        self._nodes, self._heard, self._node_low_rank, self._node_pairs = [], [], [], []
+        self._nodes: list[Array] = []
+        self._heard: list[Array] = []
+        self._node_low_rank: list[Array] = []
+        self._node_pairs: list[Array] = []
         rows, measured = np.arange(cells.rows), (levels.count > 0).astype(np.float32)
         for end in topology.ends:
             nodes = int(end.max()) + 1

@@ -8,7 +8,7 @@ from telemon.arrays import Array, carry
 from telemon.monitor.daily.rhythm import Rhythm
 from telemon.monitor.topology import Move, Topology
 
-# How much of each sum outlasts one slot. The first of NODE_KEEP is for news, the rest for residuals.
+# How much of each sum outlasts one slot. NODE_KEEP's first is for news, the rest for residuals.
 NODE_KEEP = np.array([0, 0, 0.6, 0.93], np.float32)
 FACTOR_KEEP = np.array([0.3, 0.85])
 PAIR_KEEP = 0.78

@@ -99,7 +99,9 @@ class Live:
         wanted = np.flatnonzero(vouched & np.isnan(measured))
         for first in range(0, len(wanted), CHUNK):
             rows = wanted[first : first + CHUNK]
-            estimates[:, rows] = state.rehearsal.blend.estimate(tracker.evidence(Question(rows)))
+            estimates[:, rows] = state.rehearsal.blend.estimate(
+                tracker.evidence(Question.plain(rows))
+            )
         return from_root(estimates, state.unit)
 
     def follow(self, model: Model) -> None:
