@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import ipaddress
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -53,6 +54,17 @@ class Namer:
                 ):
                     return node
         return name if self._keeps_unmatched or name in self._nodes else None
+
+
+def lookalikes(names: Iterable[str]) -> set[tuple[str, str]]:
+    """The pairs of names that may be one node's, typed in two ways."""
+    first: dict[str, str] = {}
+    found = set()
+    for name in sorted(names):
+        key = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if first.setdefault(key, name) != name:
+            found.add((first[key], name))
+    return found
 
 
 def _tidied(name: str) -> str:

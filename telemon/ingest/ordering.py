@@ -3,26 +3,27 @@
 import numpy as np
 
 from telemon.ingest.records import Floats, Ints, Mask
-from telemon.settings import DAY
+from telemon.settings import DAY, Settings
 
 _MANY_SHARE = 1 / 3
 _MANY_COUNT = 4
 _STRAY_SHARE = 0.1
 
 
-def count_behind(times: Floats, seconds: float) -> int:
-    """How many records come after one that is over `seconds` newer. Strays are left out."""
-    times = times[_bulk(times, DAY)]
-    return int((times < np.maximum.accumulate(times) - seconds).sum())
+def is_sorted(times: Floats) -> bool:
+    """Whether the times never go back, strays aside."""
+    return bool(np.all(np.diff(times[_bulk(times, DAY)]) >= 0))
 
 
-def is_a_log(times: Floats, pairs: Ints, late_seconds: float) -> bool:
+def is_a_log(times: Floats, pairs: Ints, settings: Settings) -> bool:
     """Whether these records, which have a number for each pair, are in order of arrival."""
-    behind = count_behind(times, late_seconds)
-    if behind >= max(_MANY_COUNT, _MANY_SHARE * len(times)):
+    times, seconds = times[_bulk(times, DAY)], settings.slot_seconds
+    watermark = np.maximum.accumulate(times) - settings.grace_seconds
+    late = np.count_nonzero(times // seconds < watermark // seconds)
+    if late >= max(_MANY_COUNT, _MANY_SHARE * len(times)):
         return False
-    runs = 1 + np.count_nonzero(np.diff(pairs))
-    return not (behind > 1 and 1 < runs == len(np.unique(pairs)))
+    is_by_pair = 1 < 1 + np.count_nonzero(np.diff(pairs)) == len(np.unique(pairs))
+    return not (late > 1 and is_by_pair)
 
 
 def by_time(times: Floats) -> Ints:

@@ -29,7 +29,7 @@ class FileSource:
         self.partitions = {file.name: file.decode for file in files}
         self.messages_read = 0
         self._sort = sort
-        self._grace_seconds = settings.grace_seconds
+        self._settings = settings
         self._chunks = {file.name: self._in_time(file) for file in files}
 
     def now(self) -> float:
@@ -47,7 +47,7 @@ class FileSource:
         return reading
 
     def _in_time(self, file: Recording) -> Iterator[Chunk]:
-        if self._sort or (self._sort is None and not file.is_in_order(self._grace_seconds)):
+        if self._sort or (self._sort is None and not file.is_in_order(self._settings)):
             log.info("sorting by time", file=file.name)
             yield from file.sorted_chunks()
         else:

@@ -31,7 +31,7 @@ def chunks_of(stream: io.BufferedIOBase, written_as: Format) -> Iterator[Chunk]:
         case "influx":
             yield from _numbered(_lines(blocks))
         case "csv":
-            yield from map(_rows, _numbered(_lines(blocks)))
+            yield from _rows(_lines(blocks))
         case _:
             yield from _numbered(_json(blocks))
 
@@ -55,19 +55,25 @@ def _lines(blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
     yield unfinished.splitlines()
 
 
-def _rows(lines: Chunk) -> Chunk:
+def _rows(groups: Iterable[list[bytes]]) -> Iterator[Chunk]:
     """Join the lines of a quoted cell. A quote that is never closed costs only its own line."""
-    texts, rows, positions = lines.payloads, [], []
-    index = 0
-    while index < len(texts):
-        end = index + 1
-        if texts[index].count(b'"') % 2 and _OPEN_QUOTE.search(texts[index]):
-            later = range(end, min(index + _MAX_LINES_IN_A_ROW, len(texts)))
-            end = next((line + 1 for line in later if texts[line].count(b'"') % 2), end)
-        rows.append(b"\n".join(texts[index:end]))
-        positions.append(lines.positions[index])
-        index = end
-    return Chunk(rows, positions)
+    lines: list[bytes] = []
+    number = 1
+    for group in chain(groups, [None]):
+        lines += group or []
+        # A row that begins in the last lines may end in the next group.
+        safe = len(lines) - (0 if group is None else _MAX_LINES_IN_A_ROW)
+        rows, positions, index = [], [], 0
+        while index < safe:
+            end = index + 1
+            if lines[index].count(b'"') % 2 and _OPEN_QUOTE.search(lines[index]):
+                later = range(end, min(index + _MAX_LINES_IN_A_ROW, len(lines)))
+                end = next((line + 1 for line in later if lines[line].count(b'"') % 2), end)
+            rows.append(b"\n".join(lines[index:end]))
+            positions.append(number + index)
+            index = end
+        yield Chunk(rows, positions)
+        lines, number = lines[index:], number + index
 
 
 def _json(blocks: Iterator[bytes]) -> Iterator[list[bytes]]:

@@ -1,5 +1,6 @@
 """A file of records in any input format, for every command that reads one."""
 
+import bisect
 import gzip
 import io
 import os
@@ -17,11 +18,11 @@ import numpy as np
 from telemon.ingest.formats import Decoder, decoder_for
 from telemon.ingest.formats.decoder import MappedDecoder
 from telemon.ingest.formats.table import Table, TableError
-from telemon.ingest.ordering import by_time, count_behind, is_a_log
+from telemon.ingest.ordering import by_time, is_a_log, is_sorted
 from telemon.ingest.records import Chunk, Floats, Ints
 from telemon.service.framing import CHUNK_MESSAGES, chunks_of
 from telemon.service.transport import ServiceError
-from telemon.settings import InputSettings, SettingsError
+from telemon.settings import InputSettings, Settings, SettingsError
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _DAMAGE = (OSError, EOFError, zlib.error)
@@ -59,12 +60,12 @@ class Recording:
         stream = gzip.GzipFile(fileobj=self._file) if is_gzip else self._file
         try:
             for payloads, positions, _ in chunks_of(stream, self._settings.format):
-                above = sum(position <= self._header_line for position in positions[:200])
+                above = bisect.bisect(positions, self._header_line)
                 yield Chunk(payloads[above:], positions[above:])
         except _DAMAGE as error:
             self.failure = f"cannot read {self.name} to its end: {error}"
 
-    def is_in_order(self, late_seconds: float) -> bool:
+    def is_in_order(self, settings: Settings) -> bool:
         """Whether the messages stand as they arrived. A table's rows have no such order."""
         self._make_seekable()
         is_table = self._settings.format == "csv"
@@ -78,8 +79,8 @@ class Recording:
             ends = zip(batch.origin, batch.destination, strict=True)
             pairs.append(np.fromiter(map(hash, ends), np.int64))
         if is_table:
-            return not count_behind(np.concatenate(times), 0)
-        return is_a_log(np.concatenate(times), np.concatenate(pairs), late_seconds)
+            return is_sorted(np.concatenate(times))
+        return is_a_log(np.concatenate(times), np.concatenate(pairs), settings)
 
     def sorted_chunks(self) -> Iterator[Chunk]:
         """The messages by time. They wait in a temporary file, and memory holds only an index."""

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
+import structlog
 
 from telemon.ingest.catalog import Room
 from telemon.ingest.cells import Cells, revisions
 from telemon.ingest.exporters import Exporters
 from telemon.ingest.ledger import Ledger
+from telemon.ingest.naming import lookalikes
 from telemon.ingest.paths import Paths
 from telemon.ingest.records import Floats
 from telemon.monitor import Monitor, Slot, Solution, Solve
@@ -15,6 +17,8 @@ from telemon.service.marking import with_measurements, with_outages
 from telemon.service.messages import SlotWriter
 from telemon.service.transport import Message
 from telemon.settings import DAY, Settings
+
+log = structlog.get_logger()
 
 
 class Series:
@@ -46,6 +50,7 @@ class Series:
         self._declared = self.settings.declared_pairs()
         self._slot_seconds = settings.slot_seconds
         self._window_days = settings.window_days
+        self._has_warned = False
         self._learned: dict[int, int] = {}  # The revision of each amended slot that `paths` has.
         self.index_rows()
 
@@ -152,6 +157,16 @@ class Series:
         if new:
             self.monitor.add_pairs(sorted(new))
             self.index_rows()
+            self._warn_of_lookalikes()
+
+    def _warn_of_lookalikes(self) -> None:
+        if not self._has_warned and (alike := lookalikes(filter(None, self.ledger.catalog.names))):
+            self._has_warned = True
+            log.warning(
+                "these names are different nodes; nodes.aliases can join them",
+                metric=self.name,
+                names=sorted(alike)[:5],
+            )
 
     def _values(self, cells: Cells) -> Floats:
         """One value for each row, after adding rows for the pairs that are new."""

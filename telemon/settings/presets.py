@@ -173,7 +173,8 @@ PRESETS: dict[Format, Preset] = {
 
 def completed(preset: Preset, own: Table) -> Table:
     """An operator's mapping, with what it leaves out taken from the preset."""
-    if preset is NATIVE and "values" in own:
+    values = own.get("values")
+    if preset is NATIVE and isinstance(values, dict) and values.keys() != {"value"}:
         # Such a record is not the native one, so a stray `metric` field must not rename it.
         return {end: end for end in ("time", "origin", "destination")} | own
     return _merged(preset.mapping, own)

@@ -31,7 +31,7 @@ class MappedDecoder:
         time = self._times(sheet, chunk)
         reporter, target = (self._end(sheet, end) for end in (mapping.origin, mapping.destination))
         reverse = sheet.matches(mapping.reverse, [True, 1])
-        exporter = _or(_names(sheet, mapping.exporter), reporter)
+        exporter = _or(self._known(_names(sheet, mapping.exporter)), reporter)
         metric = np.array(list(mapping.values), object)[None, :]
         if mapping.metric:
             metric = _or(_names(sheet, mapping.metric)[:, None], metric)
@@ -85,6 +85,9 @@ class MappedDecoder:
     def _end(self, sheet: Sheet, paths: Paths) -> Objects:
         names = _names(sheet, paths)
         sheet.drop(is_none(names), Reason.MALFORMED, f"{' or '.join(paths)} is missing")
+        return self._known(names)
+
+    def _known(self, names: Objects) -> Objects:
         if unknown := set(self._mapping.unattributed):
             names[np.fromiter(map(unknown.__contains__, names), bool, len(names))] = None
         return names

@@ -133,7 +133,8 @@ def _find_header(
 
 def _cells(row: bytes, delimiter: str) -> list[str]:
     try:
-        reader = csv.reader([row.decode()], delimiter=delimiter, skipinitialspace=True)
+        text = row.decode().removeprefix("\ufeff")
+        reader = csv.reader([text], delimiter=delimiter, skipinitialspace=True)
         return list(map(str.strip, next(reader)))
     except UnicodeDecodeError:
         raise UnreadableError("the text is not UTF-8: save the file as CSV UTF-8") from None
@@ -142,7 +143,7 @@ def _cells(row: bytes, delimiter: str) -> list[str]:
 
 
 def _folded(name: str) -> str:
-    return name.replace("\\.", ".").removeprefix("\ufeff").casefold()
+    return name.replace("\\.", ".").casefold()
 
 
 def _readings(text: str, marks: str) -> dict[str, float]:
