@@ -3,13 +3,13 @@
 import codecs
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 import msgspec
 
 from telemon.ingest.formats.flow_protobuf import frames
-from telemon.ingest.formats.json_text import NOT_JSON
+from telemon.ingest.formats.json_text import INDENTED, NOT_JSON, salvaged
 from telemon.ingest.records import MAX_MESSAGE_BYTES, Chunk
 from telemon.settings import Format
 
@@ -19,7 +19,7 @@ _BLOCK_BYTES = 2**19
 _MAX_LINES_IN_A_ROW = 50
 # An array, or an indented object: there a line is no message.
 _OPENS_DOCUMENT = re.compile(rb"(\xef\xbb\xbf)?\s*(\[|\{\s*\n)")
-_OPEN_QUOTE = re.compile(rb'(?:^|[,;\t|]) *"(?:[^"]++|"")*+\Z')
+_OPEN_QUOTE = re.compile(rb'(?:^|[,;\t|]) *"(?>(?:[^"]++|"")*)\Z')
 
 
 def chunks_of(stream: io.BufferedIOBase, written_as: Format) -> Iterator[Chunk]:
@@ -89,14 +89,14 @@ def _json(blocks: Iterator[bytes]) -> Iterator[list[bytes]]:
     yield from _lines(chain(again, blocks))
 
 
-def _records_of_document(text: bytearray) -> list[msgspec.Raw]:
+def _records_of_document(text: bytearray) -> Sequence[msgspec.Raw | bytes]:
     body = memoryview(text)[len(codecs.BOM_UTF8) * text.startswith(codecs.BOM_UTF8) :]
     try:
         documents: list[msgspec.Raw] = msgspec.json.Decoder(msgspec.Raw).decode_lines(body)
         if len(documents) == 1 and memoryview(documents[0])[0] == ord("["):
             return msgspec.json.decode(documents[0], type=list[msgspec.Raw])
     except NOT_JSON:
-        return []  # Read line by line, so that a damaged record costs no other.
+        return list(salvaged(bytes(text))) if INDENTED.match(text) else []
     return documents
 
 

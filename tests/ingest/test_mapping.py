@@ -55,6 +55,12 @@ def test_a_failed_probe_gives_loss_and_no_latency(failure, loss):
     assert outcome.cells("loss") == {("dead", "z"): 1, ("alive", "z"): 0}
 
 
+def test_a_negative_latency_is_neither_a_value_nor_an_outage():
+    values = {"delay": {"field": "value", "role": "latency"}}
+    outcome = Outcome([native("a", value=-0.2)], {"mapping": {"values": values}})
+    assert outcome.counts == {"probe_error": 1}
+
+
 def test_a_native_record_can_report_a_dead_path():
     outcome = Outcome([native("a", value=None, unreachable=True), native("b")], {})
     assert outcome.cells("value") == {("a", "z"): "unreachable", ("b", "z"): 1}
@@ -71,6 +77,7 @@ NODES = {
     [
         (" probe-a ", "ams"),
         (900001, "rom"),
+        (900001.0, "rom"),
         ("2001:db8::1", "lon"),
         ("2001:db8::2", "vie"),
         ("192.0.2.1", "fra"),

@@ -6,7 +6,7 @@ import pytest
 
 from telemon.ingest.formats import decoder_for
 from telemon.ingest.formats.json_text import MAX_NESTING
-from telemon.ingest.formats.sheet import MAX_REJECTED
+from telemon.ingest.formats.sheet import MAX_RECORDS, MAX_REJECTED
 from telemon.ingest.records import MAX_MESSAGE_BYTES, Chunk, Reason
 from telemon.settings import InputSettings
 
@@ -60,6 +60,13 @@ def test_a_bad_record_costs_none_of_its_neighbours(layout):
     assert rejection.detail == "value is not a number"
 
 
+@pytest.mark.parametrize("layout", [b"[%s,%s,%s]", b"[\n%s,\n%s,\n%s,\n]", b"[%s,%s,%s"])
+@pytest.mark.parametrize("bad", [record(value=float("nan"), note="}"), b"oops"])
+def test_an_array_that_is_not_json_keeps_its_good_records(layout, bad):
+    batch, [rejection] = decode(layout % (record(value=1), bad, record(value=2)))
+    assert (batch.value[:, 0].tolist(), rejection.raw) == ([1, 2], bad)
+
+
 @pytest.mark.parametrize(
     ("time", "seconds"),
     [
@@ -107,6 +114,7 @@ def test_a_local_time_needs_a_zone_and_a_single_meaning():
         (record(origin="\ud800"), Reason.MALFORMED),
         (b'{"deep":' + b"[" * 100_000, Reason.OVERSIZED),
         (record(deep=json.loads("[" * MAX_NESTING + "]" * MAX_NESTING)), Reason.OVERSIZED),
+        (b"{}\n" * (MAX_RECORDS + 1), Reason.OVERSIZED),
         (record(origin=1.5), Reason.MALFORMED),
         (record(time=-1), Reason.BAD_TIME),
         (record(time=[1]), Reason.BAD_TIME),

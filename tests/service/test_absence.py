@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
+from structlog.testing import capture_logs
 
 from telemon.monitor import Solve
 from telemon.service.checkpoint import restore_checkpoint, save_checkpoint
@@ -145,6 +146,14 @@ def test_a_sum_that_began_in_the_middle_of_its_slot_is_kept_from_the_model(began
         sums = history(rig, kind, "bytes", ("a", "b"))
         assert sums[0] == ("measured", first)
         assert sums[1][0] == ("estimated" if learned else "unknown")
+
+
+def test_names_that_differ_only_in_case_are_warned_of():
+    rig = Rig()
+    with capture_logs() as lines:
+        rig.feed([record(0, "ams", "fra", 1), record(0, "ams", "FRA", 2)])
+        rig.finish()
+    assert [line["names"] for line in lines if "names" in line] == [[("FRA", "fra")]]
 
 
 def test_names_stay_text_in_labels():

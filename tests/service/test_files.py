@@ -131,6 +131,11 @@ def test_json_in_another_order_or_layout_reads_like_a_clean_file(replay, text):
     assert replay(text, "json") == (EXPECTED, {"timely": len(RECORDS)})
 
 
+def test_one_nan_in_an_indented_array_costs_no_other_record(replay):
+    text = json.dumps([record(0, "a", "b", float("nan")), *RECORDS], indent=2)
+    assert replay(text, "json") == (EXPECTED, {"timely": len(RECORDS), "malformed": 1})
+
+
 def test_a_log_keeps_its_late_records_late_unless_it_is_to_be_sorted(replay):
     log = lines([*RECORDS, record(0, "a", "b", 1), record(1, "a", "b", 1)])
     assert replay(log, "json") == (EXPECTED, {"timely": len(RECORDS), "late": 2})

@@ -97,8 +97,8 @@ def _names(sheet: Sheet, paths: Paths) -> Objects:
     column = sheet.column(paths)
     if not set(map(type, column)) <= {str, type(None)}:
         for row, cell in enumerate(column):
-            if type(cell) is int:
-                column[row] = str(cell)
+            if type(cell) is int or (type(cell) is float and cell.is_integer()):
+                column[row] = str(int(cell))
             elif cell is not None and type(cell) is not str:
                 detail = f"{' or '.join(paths)} is neither text nor a whole number"
                 sheet.drop_row(row, Reason.MALFORMED, detail)

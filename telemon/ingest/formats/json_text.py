@@ -15,7 +15,10 @@ from telemon.settings import Mapping, split_path
 MAX_NESTING = 128
 NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
-_ALL_BUT_BRACKETS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[^"\[\]{}]++', re.DOTALL)
+_ALL_BUT_BRACKETS = re.compile(rb'"(?>(?:[^"\\]++|\\.)*)"?|[^"\[\]{}]++', re.DOTALL)
+# An array or an object that is indented: there a line is no record.
+INDENTED = re.compile(rb"(\xef\xbb\xbf)?\s*(\[\s*\{?|\{)\s*\n")
+_TEXT_OR_BRACE = re.compile(rb'"(?>(?:[^"\\\n]++|\\.)*)"?|[{}]')
 _decode_document = msgspec.json.Decoder(msgspec.Raw).decode
 _decode_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
@@ -47,7 +50,7 @@ class JsonText(Syntax):
         try:
             documents: Iterable[bytes] = [bytes(_decode_document(message))]
         except NOT_JSON:
-            documents = lines(message)
+            documents = salvaged(message) if INDENTED.match(message) else lines(message)
         for document in documents:
             yield from self._records_in(document)
 
@@ -66,7 +69,8 @@ class JsonText(Syntax):
             if self._has_envelope and (inner := self._decode(document).enveloped) is not None:
                 return map(bytes, inner)
         except NOT_JSON:
-            pass  # Parsing the document as a record will say what is wrong with it.
+            if document.startswith(b"["):
+                return salvaged(document)
         return [document]
 
     def _struct(self, tails: dict[str, list[str]], envelope: str | None = None) -> type:
@@ -87,6 +91,28 @@ class JsonText(Syntax):
             inner = msgspec.field(name=envelope, default=None)
             fields.append(("enveloped", list[msgspec.Raw] | None, inner))
         return msgspec.defstruct("Record", fields, gc=False)
+
+
+def salvaged(text: bytes) -> Iterator[bytes]:
+    """The objects in a damaged array, and any junk between them. One NaN must not cost them all."""
+    depth = start = 0
+    for token in _TEXT_OR_BRACE.finditer(text):
+        if token[0] == b"{":
+            if not depth:
+                yield from _junk(text[start : token.start()])
+                start = token.start()
+            depth += 1
+        elif token[0] == b"}" and depth:
+            depth -= 1
+            if not depth:
+                yield text[start : token.end()]
+                start = token.end()
+    yield from _junk(text[start:]) if start else [text]
+
+
+def _junk(between: bytes) -> list[bytes]:
+    junk = between.removeprefix(codecs.BOM_UTF8).strip(b"[], \t\r\n")
+    return [junk] if junk else []
 
 
 def _member(container: object, key: str) -> object:

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 from telemon.ingest.formats.syntax import Column, Syntax, UnreadableError, lines
 from telemon.settings import Mapping, SettingsError, split_path
 
-# Every repetition is possessive, so no line makes the matcher go back.
-_WORD = r"(?:[^\\ ,=\n]++|\\.)++"
-_VALUE = r'"(?:[^"\\\n]++|\\.)*+"|[^ ,"\n]++'
-_TAG = rf"({_WORD})=((?:[^\\ ,\n]++|\\.)++)"
-_FIELD = rf"({_WORD})=({_VALUE})"
-_tags, _fields = re.compile(_TAG).findall, re.compile(_FIELD).findall
+# Every repetition is atomic, so no line makes the matcher go back. `(?:...)*+` would be shorter,
+# but early releases of Python 3.11 match it wrongly.
+_KEY = r"(?>(?:[^\\ ,=\n]++|\\.)+)"
+_TEXT = r"(?>(?:[^\\ ,\n]++|\\.)+)"
+_VALUE = r'(?>"(?>(?:[^"\\\n]++|\\.)*)"|[^ ,"\n]++)'
+_tags = re.compile(rf"({_KEY})=({_TEXT})").findall
+_fields = re.compile(rf"({_KEY})=({_VALUE})").findall
 _line = re.compile(
-    rf"(?P<measurement>(?![#\ufeff])(?:[^\\ ,\n]++|\\.)++)(?P<tags>(?:,{_TAG})*+) ++"
-    rf"(?P<fields>{_FIELD}(?:,{_FIELD})*+)(?: ++(?P<time>-?\d++))?\s*+"
+    rf"(?![#\ufeff])(?P<measurement>{_TEXT})(?P<tags>(?>(?:,{_KEY}={_TEXT})*)) ++"
+    rf"(?P<fields>{_KEY}={_VALUE}(?>(?:,{_KEY}={_VALUE})*))(?: ++(?P<time>-?\d++))?\s*+"
 ).fullmatch
 _ESCAPE = re.compile(r'\\([ ,="\\])')
 _TRUTH = {"t": True, "true": True, "f": False, "false": False}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from telemon.ingest.records import MAX_MESSAGE_BYTES, Chunk, Floats, Mask, Reaso
 
 # In one message. Each costs a dead letter, which can be a hundred times its size.
 MAX_REJECTED = 1000
+# Also in one message. Real records reach the limit on its size first.
+MAX_RECORDS = 400_000
 
 Paths = tuple[str, ...]
 _NOTHING = type(None)
@@ -115,8 +118,13 @@ class Sheet:
 
     def _add_pieces(self, message: bytes, position: int) -> None:
         # Each piece is parsed alone, so that a bad record costs none of its neighbours.
+        pieces = list(islice(self.syntax.split(message), MAX_RECORDS + 1))
+        if len(pieces) > MAX_RECORDS:
+            detail = f"message holds over {MAX_RECORDS} records"
+            self._rejected.append(Rejection(Reason.OVERSIZED, detail, position, message))
+            return
         unreadable = 0
-        for piece in self.syntax.split(message):
+        for piece in pieces:
             try:
                 self._add(piece, position)
             except UnreadableError as error:

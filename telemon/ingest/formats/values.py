@@ -79,17 +79,17 @@ def _failed(readings: list[_Reading], received: Floats, *, counts_expected: bool
     """Counts decide where a record has them, then its loss, and only then its latency."""
     failed: Mask = received == 0
     undecided = np.isnan(received)
-    for mapping, _, written in readings:
+    for mapping, _, loss in readings:
         if mapping.role == "loss":
-            failed |= undecided & (written * mapping.scale >= 1)
-            undecided &= np.isnan(written)
+            failed |= undecided & (loss >= 1 / mapping.scale)
+            undecided &= np.isnan(loss)
     latencies = [reading for reading in readings if reading.mapping.role == "latency"]
     probed = np.any([reading.rows for reading in latencies], axis=0)
-    answered = np.any([reading.written >= 0 for reading in latencies], axis=0)
+    written = np.any([~np.isnan(reading.written) for reading in latencies], axis=0)
     marked = np.any([reading.written == _NO_ANSWER for reading in latencies], axis=0)
     # A prober that always counts its packets, and has no counts, never got to send any.
-    silent = probed & (not counts_expected)
-    failed |= undecided & ~answered & (marked | silent)
+    silent = probed & ~written & (not counts_expected)
+    failed |= undecided & (marked | silent)
     return failed
 
 
