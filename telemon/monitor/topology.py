@@ -78,6 +78,12 @@ class Topology:
         at = positions(keys, self.destination * len(self.nodes) + self.origin)
         return np.where((at < 0) | (self.origin == self.destination), -1, order[at])
 
+    @cached_property
+    def half(self) -> Array:
+        """Splits the pairs in two, by origin if there are origins enough."""
+        origins, rank = np.unique(self.origin, return_inverse=True)
+        return np.asarray((rank if len(origins) >= 4 else self.ids) % 2 == 1)
+
     def candidates(self, rng: np.random.Generator) -> Array:
         """Rows that may move with each row: its reverse, and some that share one of its ends."""
         rows = np.arange(len(self))

@@ -30,8 +30,8 @@ def to_fourier(tensor: Array) -> Array:
 def t_product(left: Array, right: Array) -> Array:
     """The product of `left` as a block-circulant matrix with the stacked slices of `right`."""
     days = left.shape[2]
-    slices = to_fourier(left) @ to_fourier(right)
-    return np.moveaxis(np.fft.irfft(slices, n=days, axis=0) * days, 0, 2)
+    by_day: Array = scipy.fft.irfft(to_fourier(left) @ to_fourier(right), n=days, axis=0) * days
+    return np.moveaxis(by_day, 0, 2)
 
 
 def t_transpose(tensor: Array) -> Array:

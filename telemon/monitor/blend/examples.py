@@ -22,9 +22,10 @@ class Examples:
             ("target", "f4"),
             ("importance", "f4"),
             ("stretch", "f4"),
-            ("gap", "i4"),
+            ("gap", "i1"),
+            ("half", "?"),
         ]
-        self._ring = np.zeros(capacity, layout)
+        self._ring = np.zeros(capacity, np.dtype(layout, align=True))
         self.capacity = len(self._ring)
         self.added = 0
 
@@ -32,27 +33,25 @@ class Examples:
     def held(self) -> Array:
         return self._ring[: self.added]
 
-    def add(self, evidence: Evidence, truth: Array, estimate: Array, typical: float) -> None:
-        """`estimate` is the centre, low and high that the blend gave, before any widening."""
-        centre, low, high = estimate
-        new = np.empty(len(truth), self._ring.dtype)
-        new["inputs"], new["gap"] = evidence.inputs.T, evidence.gap
+    def make(self, evidence: Evidence, truth: Array, half: Array, typical: float) -> Array:
+        """Examples to `add`, not graded yet."""
+        new = np.zeros(len(truth), self._ring.dtype)
+        new["inputs"], new["gap"], new["half"] = evidence.inputs.T, evidence.gap, half
         new["target"] = (truth - evidence.reference) / evidence.unit
         # An error costs more in a large pair. Weighted in full, only a few pairs would count.
         cost = (
             evidence.unit / typical * ((np.abs(evidence.reference) + evidence.unit) / typical) ** 2
         )
         new["importance"] = (np.minimum(cost, 1e3) + 0.01) ** IMPORTANCE_POWER
-        reach = np.where(truth < centre, centre - low, high - centre)
-        new["stretch"] = np.abs(truth - centre) / np.maximum(reach, 1e-4 * evidence.unit)
+        return new
+
+    def add(self, new: Array) -> None:
         self._ring[(self.added + np.arange(len(new))) % len(self._ring)] = new
         self.added += len(new)
 
     def latest(self, count: int) -> Array:
-        """Positions in `held`."""
-        return np.arange(max(self.added - min(count, len(self._ring)), 0), self.added) % len(
-            self._ring
-        )
+        newest = np.arange(self.added - min(count, len(self.held)), self.added)
+        return self._ring.take(newest % self.capacity)
 
     def parts(self) -> dict[str, Part]:
         parts = {}

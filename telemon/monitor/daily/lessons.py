@@ -59,21 +59,22 @@ def take_lessons(
         )
         endpoints, state = fit.endpoints, fit.otc.state
         asked = cells[np.sort(gaps.rng.permutation(np.flatnonzero(held))[:WANTED_EXAMPLES])]
-        _rehearse(Hindsight(visible, fit), asked, gaps, blend, examples)
+        _rehearse(Hindsight(visible, fit), asked, gaps, examples)
         if examples.added >= WANTED_EXAMPLES:
             break
     if examples.added:
         blend = blend.trained(examples, gaps.kinds, STEPS)
+        blend.grade(examples.held)
+        blend = blend.calibrated(examples.held, gaps.kinds)
     return Lessons(blend, fit.otc.state.noise, len(cells), gaps.kinds), fit
 
 
-def _rehearse(
-    window: Hindsight, asked: Cells, gaps: Gaps, blend: Blend, examples: Examples
-) -> None:
+def _rehearse(window: Hindsight, asked: Cells, gaps: Gaps, examples: Examples) -> None:
     for rows in window.bands():
         part = asked[slice(*np.searchsorted(asked.row, [rows.start, rows.stop]))]
         evidence = Reading(window, rows).evidence(gaps.question(part.row), part.column)
-        blend.rehearse(examples, evidence, part.value, window.levels.yardstick.typical)
+        half, typical = gaps.topology.half[part.row], window.levels.yardstick.typical
+        examples.add(examples.make(evidence, part.value, half, typical))
 
 
 def _shares(counts: Array) -> Array:

@@ -69,7 +69,7 @@ class Surroundings:
             self._nodes.append(_means(totals, NODE_DOUBT).reshape(4, -1))
             self._heard.append(np.log1p(totals[0]) / 2)
             members = sparse.csr_array((measured, (end, rows)), shape=(nodes, cells.rows))
-            self._node_low_rank.append(members @ self.low_rank)
+            self._node_low_rank.append(np.asarray(members @ self.low_rank))
             self._node_pairs.append(members.sum(axis=1))
         self._measured = measured
 

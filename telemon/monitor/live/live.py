@@ -151,9 +151,10 @@ class Live:
         state = self._state
         rescale = (self._rhythm_unit / state.unit) ** 0.5 if self._rhythm_unit and state.unit else 1
         rhythm = replace(self._rhythm, scale=self._rhythm.scale * rescale)
+        season = rhythm.at(slot, state.knowledge.memory.level())
         bounds = to_root(self._bounds, state.unit)
         return Setting(
-            slot, self._topology, rhythm, rhythm.at(slot), state.expected, state.yardstick, bounds
+            slot, self._topology, rhythm, season, state.expected, state.yardstick, bounds
         )
 
     def _refit(self, sample: Sample) -> bool:

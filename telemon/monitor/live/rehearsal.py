@@ -22,6 +22,7 @@ from telemon.monitor.withholding import pretend, toss
 
 WITHHELD_SHARE, MOST_WITHHELD = 0.5, 2000
 EXAMPLE_DAYS, FIRST_SLOTS = 7, 7
+CALIBRATION_EXAMPLES = 4096
 OUTAGE_PERIODS_A_DAY = 4
 GAP_SLOTS, LEAST_AUDIT_SLOTS = 50, 24
 TRAIN_EVERY, STEPS_PER_EXAMPLE, LEAST_STEPS, MOST_STEPS = 128, 0.06, 4, 150
@@ -91,9 +92,8 @@ class Rehearsal:
         tracker.remember(rows[~silenced], root[~silenced])
         if self.untrained and self.untrained >= min(TRAIN_EVERY, examples.added / 4):
             steps = min(LEAST_STEPS + int(STEPS_PER_EXAMPLE * self.untrained), MOST_STEPS)
-            self.blend = self.blend.trained(examples, self.real_gaps, steps).calibrated(
-                examples, self.real_gaps
-            )
+            blend = self.blend.trained(examples, self.real_gaps, steps)
+            self.blend = blend.calibrated(examples.latest(CALIBRATION_EXAMPLES), self.real_gaps)
             self.untrained = 0
 
     def _most_useful(
@@ -116,7 +116,11 @@ class Rehearsal:
     ) -> None:
         evidence, memory = tracker.evidence(question), self.understudy.memory
         typical = setting.yardstick.typical
-        estimate = self.blend.rehearse(examples, evidence, truth, typical)
+        half = setting.topology.half[question.rows]
+        estimate = self.blend.estimate(evidence, half)
+        new = examples.make(evidence, truth, half, typical)
+        self.blend.grade(new)  # now, before either network has seen this slot
+        examples.add(new)
         self.untrained += len(truth)
         # A pair without a last value is given the network's typical one.
         has_last = (memory.count[question.rows] > 0) & ~question.forget

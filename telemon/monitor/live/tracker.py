@@ -14,6 +14,9 @@ from telemon.monitor.topology import Move, Topology
 
 SIGNALS, CONTEXT = 44, 12
 CLIP = 4
+SHIFT_DAYS = 0.25
+# How far the plain estimate follows each course: daily, weekly, endpoints, factors and W.
+FOLLOWED = np.array([1, 0, 0.7, 0, 0], np.float32)
 EXPECTED_WEIGHT = 0.1  # in measurements
 
 
@@ -88,7 +91,14 @@ class Tracker:
     def remember(self, rows: Array, root: Array) -> None:
         scale = self._levels.scale[rows]
         courses, _ = self._others(rows, scale)
-        self._memory.note(self._setting.slot, rows, root, courses, scale)
+        setting = self._setting
+        # Until the daily profile is known, a level shift cannot be told from the night.
+        if len(setting.rhythm.basis):
+            flat = root - courses[0]
+            self._memory.accept_shifts(
+                setting.slot, rows, flat, scale, SHIFT_DAYS * setting.per_day
+            )
+        self._memory.note(setting.slot, rows, root, courses, scale)
 
     def evidence(self, question: Question) -> Evidence:
         memory, crowd, rows = self._memory, self._crowd, question.rows
@@ -96,7 +106,8 @@ class Tracker:
         known, scale = pair.known, pair.scale
         courses, (nodes, factor_change) = self._others(rows, scale)
         means = memory.means.take(rows, axis=2)
-        reference = np.where(known, means[FAST, 0], pair.expected)
+        followed = means[FAST, 0] + FOLLOWED @ (courses - means[FAST, 1:])
+        reference = np.where(known, followed, pair.expected)
         values = [
             *means[[LAST, SLOW, LEVEL], 0],
             memory.recent[1].take(rows),
