@@ -56,7 +56,7 @@ def test_estimates_beat_the_last_value_from_the_first_day(fill):
 
 
 def test_intervals_cover_about_nine_in_ten(fill):
-    assert 0.85 < coverage(undisturbed(fill), TRUTH, LATER) < 0.96
+    assert 0.85 < coverage(undisturbed(fill), TRUTH, hidden_since(SEEN, 2 * DAY)) < 0.95
 
 
 def test_silent_origins_are_estimated_with_honest_intervals(fill):

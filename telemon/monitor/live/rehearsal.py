@@ -22,7 +22,7 @@ from telemon.monitor.withholding import pretend, toss
 
 WITHHELD_SHARE, MOST_WITHHELD = 0.5, 2000
 EXAMPLE_DAYS, FIRST_SLOTS = 7, 7
-CALIBRATION_EXAMPLES = 4096
+CALIBRATION_EXAMPLES = (512, 4096)
 OUTAGE_PERIODS_A_DAY = 4
 GAP_SLOTS, LEAST_AUDIT_SLOTS = 50, 24
 TRAIN_EVERY, STEPS_PER_EXAMPLE, LEAST_STEPS, MOST_STEPS = 128, 0.06, 4, 150
@@ -93,7 +93,9 @@ class Rehearsal:
         if self.untrained and self.untrained >= min(TRAIN_EVERY, examples.added / 4):
             steps = min(LEAST_STEPS + int(STEPS_PER_EXAMPLE * self.untrained), MOST_STEPS)
             blend = self.blend.trained(examples, self.real_gaps, steps)
-            self.blend = blend.calibrated(examples.latest(CALIBRATION_EXAMPLES), self.real_gaps)
+            # A young blend changes fast, so only its latest examples say how it does now.
+            latest = examples.latest(int(np.clip(examples.added / 4, *CALIBRATION_EXAMPLES)))
+            self.blend = blend.calibrated(latest, self.real_gaps)
             self.untrained = 0
 
     def _most_useful(
