@@ -22,7 +22,6 @@ _CONTACT_SECONDS = 1
 _READ_SECONDS = 1
 _DISK_RETRY_SECONDS = 2
 _CHECKPOINT_SECONDS = 10
-_LAST_DELIVERY_SECONDS = 3
 _NOTHING = Chunk([], [])
 
 
@@ -124,11 +123,11 @@ class Loop:
         if outbox.messages and not self._save(stop):
             return
         # 2. Deliver. Nothing is read meanwhile, so a broker's outage costs no memory.
-        deadline = time.monotonic() + _LAST_DELIVERY_SECONDS
         while not self._sink.deliver(outbox.messages, outbox.sequence):
             self._health.delivering = False
             self._idleness.restart()
-            if self._health.beat() > deadline and stop.is_set():
+            self._health.beat()
+            if stop.is_set():
                 return
         self._health.delivering = True
         # 3. Leave it to the next checkpoint to note the delivery. After a crash before that one,

@@ -6,7 +6,7 @@ import random
 from contextlib import suppress
 
 from tests.deployment import Deployment
-from tests.faults.traffic import HOUR, NEVER_IDLE, TAIL, report, starts, until_hour
+from tests.faults.traffic import HOUR, NEVER_IDLE, report, starts, until_hour
 
 
 def churning(nodes, first_hour, end_hour):
@@ -43,7 +43,7 @@ def footprint(daemon):
 
 def test_memory_disk_and_series_level_off(kafka, tmp_path, long):
     # With fewer nodes, the estimator's fixed store of examples would not be full by day 40.
-    nodes, window, days, stride = (14, 14, 60, 10) if long else (5, 2, 6, 2)
+    nodes, window, days, stride = (14, 14, 60, 10) if long else (8, 2, 6, 2)
     settings = f"slot_seconds = {HOUR}\nwindow_days = {window}"
     footprints, hours = {}, 0
     with Deployment(kafka, tmp_path, settings, NEVER_IDLE) as daemon:
@@ -52,7 +52,8 @@ def test_memory_disk_and_series_level_off(kafka, tmp_path, long):
         for day in range(stride, days + 1, stride):
             daemon.produce(churning(nodes, hours, day * 24 + 12))
             hours = day * 24 + 12
-            until_hour(daemon, hours - TAIL)
+            # Records that come once an hour move the watermark some hours late.
+            until_hour(daemon, hours - 6)
             footprints[day] = footprint(daemon)
             report(day=day, **footprints[day])
     middle, last = footprints[days * 2 // 3], footprints[days]

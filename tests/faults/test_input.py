@@ -37,6 +37,17 @@ def test_input_that_expired_unread_is_reported(daemon):
     assert sum(report["messages"] for report in reports) == len(flows(6, 8))
 
 
+def test_a_first_start_on_unevenly_trimmed_partitions_marks_the_short_sums(daemon):
+    daemon.produce(flows(0, 3))
+    with daemon.admin() as admin:
+        admin.delete_records({TopicPartition(daemon.topic, 0): -1})
+    daemon.produce(flows(3, 10))
+    daemon.start()
+    slots = until_hour(daemon, 10 - TAIL)
+    assert [slot["partial"] for slot in slots] == [True] * 4 + [False] * 3
+    assert cells(slots[4:], "measured") == sums(flows(4, 10 - TAIL))
+
+
 def test_a_recreated_topic_is_read_from_its_start(daemon):
     daemon.produce(flows(0, 4))
     daemon.start()

@@ -7,6 +7,9 @@ from types import SimpleNamespace
 import pytest
 from kafka.admin import ACL, ACLOperation, ACLPermissionType, ResourcePattern, ResourceType
 
+from telemon.service.kafka.cluster import connection_options
+from telemon.service.transport import ServiceError
+from telemon.settings import load_settings
 from tests.broker import run, running_cluster
 from tests.deployment import TELEMON
 from tests.faults.traffic import TAIL, assert_exactly_once, flows
@@ -120,6 +123,15 @@ def test_mutual_tls_works_with_an_encrypted_key(daemon, secured):
 def test_a_wrong_password_gives_one_clear_error(daemon, secured):
     daemon.start(**login(secured, sasl__password=f"{PASSWORD}?"))
     assert "the login of telemon by SCRAM-SHA-512 was refused" in daemon.failure()
+    assert not daemon.events("waiting for Kafka")
+
+
+def test_a_refused_login_is_told_from_an_outage_every_time(secured, monkeypatch):
+    for variable in login(secured, sasl__password=f"{PASSWORD}?").items():
+        monkeypatch.setenv(*variable)
+    for _ in range(15):
+        with pytest.raises(ServiceError, match=r"login .* was refused"):
+            connection_options(load_settings(None).kafka)
 
 
 @pytest.mark.parametrize("authority", ["stranger.pem", None])

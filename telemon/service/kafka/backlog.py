@@ -40,11 +40,9 @@ class Backlog:
         if position >= end or position >= before.end > before.position:
             reading.caught_up.add(name)
 
+        now = time.monotonic()
         if not before.position == position == readable < end:
             self._blocked_since.pop(name, None)
-        elif (
-            time.monotonic() - self._blocked_since.setdefault(name, time.monotonic())
-            > _LONG_SECONDS
-        ):
+        elif now - self._blocked_since.setdefault(name, now) > _LONG_SECONDS:
             log.warning("a producer's open transaction holds slots open", partition=name)
             self._blocked_since[name] = math.inf  # Once is enough.

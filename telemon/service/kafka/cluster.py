@@ -7,6 +7,8 @@ from typing import Any
 
 from kafka import errors
 from kafka.net.compat import KafkaNetClient
+from kafka.net.manager import KafkaConnectionManager
+from kafka.net.selector import NetworkSelector
 from kafka.protocol.metadata import MetadataRequest
 
 from telemon.service.transport import ServiceError
@@ -67,14 +69,24 @@ def _security(settings: KafkaSettings) -> dict[str, Any]:
     }
 
 
-def _greet(server: str, options: dict[str, Any]) -> Exception | None:
+def _greet(server: str, options: dict[str, Any], *, again: bool = False) -> Exception | None:
     # Left to itself, a client repeats a refused login until it times out, and hides the cause.
-    with closing(KafkaNetClient(bootstrap_servers=[server], **options)) as client:
+    network = NetworkSelector(**options)
+    manager = KafkaConnectionManager(network, bootstrap_servers=[server], metrics=None, **options)
+    with closing(KafkaNetClient(network, manager)) as client:
         [broker] = client.cluster.bootstrap_brokers()
-        answer = client.send(broker.node_id, MetadataRequest(topics=[], min_version=1))
+        connection = manager.get_connection(broker.node_id)
+        answer = connection.send_request(MetadataRequest(topics=[], min_version=1))
         client.poll(_GREETING_MS, answer)
         failure: Exception | None = answer.exception
-        return failure if answer.is_done else errors.KafkaTimeoutError("no answer")
+        if not answer.is_done:
+            failure = errors.KafkaTimeoutError("no answer")
+        logging_in = connection.broker_version_data and connection.init_future.failed()
+    if not (logging_in and isinstance(failure, errors.KafkaConnectionError)):
+        return failure
+    # A broker hangs up as it refuses a login, and the client often misses its last words. Once
+    # could be a broker that has just stopped.
+    return errors.SaslAuthenticationFailedError() if again else _greet(server, options, again=True)
 
 
 def _diagnose(failure: Exception, settings: KafkaSettings) -> str | None:

@@ -63,9 +63,10 @@ class Subscription:
         """Start reading at `offsets`, after bringing them and `topic_ids` in line with Kafka.
 
         `cut_back` has the partitions whose offset a broker has refused, each with the furthest
-        offset that may still be good. Returns the partitions that do not go on where they stopped.
+        offset that may still be good. Returns the partitions whose messages have a break in them.
         """
-        stopped_at = dict(offsets)
+        # Retention trims each partition by itself, so even a first start may find ragged sums.
+        stopped_at = dict.fromkeys(self.names.values(), 0) | offsets
         broken = set()
         for topic, layout in self.layouts.items():
             if layout.id and topic_ids.setdefault(topic, layout.id) != layout.id:
