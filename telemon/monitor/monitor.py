@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from telemon.arrays import Array, Arrays, carry
+from telemon.arrays import Arrays
 from telemon.monitor.daily.model import Model
 from telemon.monitor.daily.settling import SOLVER
 from telemon.monitor.daily.solve import Solution, Solve
@@ -48,7 +48,6 @@ class Monitor:
         self._model: Model | None = None
         self._slot: int | None = None
         self._settled_day = -math.inf
-        self._active = np.full(len(self._topology), np.nan)  # the slot last measured, or added in
         self._revisions = dict.fromkeys(("pairs", "live", "model"), 0)
 
     @property
@@ -75,7 +74,6 @@ class Monitor:
                 f"{self._grid.start(self._slot)}"
             )
         self._slot = slot
-        self._active[~np.isnan(measured) | np.isnan(self._active)] = slot
         if self._grid.day(slot) > self._settled_day:
             self._window.put(slot, self._topology.ids, measured)
         self._changed("live")
@@ -88,19 +86,10 @@ class Monitor:
         if self._grid.day(slot) <= self._settled_day:
             raise ValueError(f"the day of the slot at {start} is already settled")
         self._window.put(slot, self._topology.ids, measured)
-        self._active = np.fmax(self._active, np.where(np.isnan(measured), np.nan, slot))
-        self._changed("live")
 
     def add_pairs(self, pairs: Iterable[Pair]) -> None:
         """Append rows."""
         self._move_to(self._topology.adding(pairs))
-
-    def stale_rows(self) -> Array:
-        """Rows that have gone a whole window without a measurement."""
-        oldest = (self._slot or 0) - self._window.days * self._grid.per_day
-        if self._window.unsettled:
-            oldest = min(oldest, min(self._window.unsettled) * self._grid.per_day - 1)
-        return np.flatnonzero(self._active <= oldest)
 
     def drop_rows(self, rows: ArrayLike) -> None:
         """Forget these pairs. Later rows move up."""
@@ -155,7 +144,6 @@ class Monitor:
         self._window.restore(parts)
         slot, self._settled_day = parts["live"]["position"].tolist()
         self._slot = None if math.isnan(slot) else int(slot)
-        self._active = parts["live"]["active"].copy()
         self._live = Live(self._topology, self._grid, self._bounds)
         if "model" in parts:
             self._model = Model.restored(parts["model"])
@@ -164,14 +152,13 @@ class Monitor:
 
     def _live_arrays(self) -> Arrays:
         position = np.array([self._slot, self._settled_day], float)
-        return {"position": position, "active": self._active.copy(), **self._live.arrays()}
+        return {"position": position, **self._live.arrays()}
 
     def _move_to(self, topology: Topology) -> None:
         if len(topology) == len(self._topology):
             return
         move = topology.move_from(self._topology)
         self._topology = topology
-        self._active = carry(self._active, move.rows, np.nan)
         self._live.move_to(topology, move)
         self._changed("pairs")
         self._changed("live")

@@ -115,16 +115,6 @@ def test_a_solve_works_on_a_snapshot_while_pairs_come_and_go():
     assert nmae(value, truth, cells) < 0.4 * nmae(last_value(seen), truth, cells)
 
 
-def test_a_pair_is_stale_after_a_whole_window_without_a_measurement():
-    seen = SEEN[: 3 * DAY + 6].copy()
-    seen[DAY:, 7] = np.nan
-    monitor = Monitor(PAIRS, HOUR, window_days=2)
-    feed(monitor, seen[: 2 * DAY + 6])
-    assert not len(monitor.stale_rows())
-    feed(monitor, seen[2 * DAY + 6 :], first=2 * DAY + 6)
-    assert monitor.stale_rows().tolist() == [7]
-
-
 @pytest.mark.parametrize("stop", [0, 5, DAY + 10])
 def test_a_restored_monitor_continues_exactly_as_the_original(stop):
     monitor = Monitor(PAIRS, HOUR)

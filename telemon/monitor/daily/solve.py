@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from telemon.arrays import Array, positions
+from telemon.arrays import Array, flatten, positions
 from telemon.monitor.daily.model import Model
 from telemon.monitor.daily.rhythm import Rhythm
 from telemon.monitor.daily.settling import settle
@@ -51,6 +51,8 @@ class Solve:
         start = previous.start_for(topology, days) if previous else None
         settled = settle(cells, columns, topology, start, self.settings)
         model = Model(topology, days, unit, settled.learned(), Rhythm.of(settled.fit, days.start))
+        if not all(np.isfinite(array).all() for array in flatten(model.rhythm).values()):
+            raise ArithmeticError("the solve gave a model that is not finite")
         estimates = settled.estimate(np.array(self.own_slots, int) - first_slot)
         return Solution(
             self, estimates, model, settled.fit.otc.converged, settled.fit.otc.iterations

@@ -93,24 +93,19 @@ class Live:
         if self._refit(sample):
             tracker = Tracker(state.knowledge, self._setting(slot))
 
-        vouched = state.activity.vouched_for(
-            self._topology, slot - EVIDENCE_DAYS * self._grid.per_day
-        )
+        since = slot - EVIDENCE_DAYS * self._grid.per_day
+        vouched = state.activity.vouched_for(self._topology, since)
         wanted = np.flatnonzero(vouched & np.isnan(measured))
         for first in range(0, len(wanted), CHUNK):
             rows = wanted[first : first + CHUNK]
-            estimates[:, rows] = state.rehearsal.blend.estimate(
-                tracker.evidence(Question.plain(rows))
-            )
+            evidence = tracker.evidence(Question.plain(rows))
+            estimates[:, rows] = state.rehearsal.blend.estimate(evidence)
         return from_root(estimates, state.unit)
 
     def follow(self, model: Model) -> None:
         state = self._state
-        if (
-            state.unit
-            and model.unit
-            and not 1 / FARTHEST_UNIT < model.unit / state.unit < FARTHEST_UNIT
-        ):
+        drift = model.unit / state.unit if state.unit and model.unit else 1
+        if not 1 / FARTHEST_UNIT < drift < FARTHEST_UNIT:
             # The first values were so unlike the rest that float32 cannot hold both.
             state = self._state = replace(_State.first(self._topology), unit=model.unit)
         self._rhythm = model.rhythm.moved(self._topology.move_from(model.topology).rows)

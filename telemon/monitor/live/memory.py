@@ -11,7 +11,8 @@ KEEP = np.array([0, 0.6, 0.88, 0.985], np.float32)
 LAST, FAST, SLOW, LEVEL = range(4)
 COURSES = 5
 SPREAD_KEEP = np.array([[0.8], [0.97]], np.float32)
-ASTRAY, SHIFT_MEASUREMENTS = 2.5, 3
+ASTRAY = 2.5  # in spreads
+SHIFT_MEASUREMENTS = 3
 CLIP = 6  # in spreads: the most that one measurement moves the slow means
 
 
