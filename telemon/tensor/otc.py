@@ -21,7 +21,7 @@ __all__ = ["OtcResult", "OtcSettings", "fit_otc", "otc"]
 HELD_OUT_SHARE = 0.1
 LOOSEST, TIGHTEST = 1.4, 1e-7
 TIGHTEN = 0.7
-PURE_NOISE = 0.5  # by this level a tensor has shown structure, if it has any
+ALWAYS_TRIED = 0.5
 WORTHWHILE = 0.997
 SEARCH_CELLS, SEARCH_JUDGES = (
     2_000_000,
@@ -130,16 +130,14 @@ def _search(
     cells: Cells, held_out: Cells, common: CommonScale, settings: OtcSettings
 ) -> tuple[OtcState, int]:
     admm = Admm(cells, common, settings)
-    state, _ = admm.solve(_cold_start(cells, settings))
-    error = _error(state, held_out)
-    while state.noise * TIGHTEN >= TIGHTEST:
-        trial, _ = admm.solve(replace(state, noise=state.noise * TIGHTEN))
-        trial_error = _error(trial, held_out)
-        too_loose = not state.factors.tubal_rank and trial.noise > PURE_NOISE
-        if trial_error >= WORTHWHILE * error and not too_loose:
-            break
-        state, error = trial, trial_error
-    return state, admm.iterations
+    best, _ = admm.solve(_cold_start(cells, settings))
+    state, least_error = best, _error(best, held_out)
+    # The loosest levels are all tried: the error can stand still there, and then fall a long way.
+    while (state is best or state.noise > ALWAYS_TRIED) and state.noise * TIGHTEN >= TIGHTEST:
+        state, _ = admm.solve(replace(state, noise=state.noise * TIGHTEN))
+        if (error := _error(state, held_out)) < WORTHWHILE * least_error:
+            best, least_error = state, error
+    return best, admm.iterations
 
 
 def _cold_start(cells: Cells, settings: OtcSettings) -> OtcState:

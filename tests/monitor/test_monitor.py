@@ -83,6 +83,13 @@ def test_warm_solves_are_as_good_as_a_cold_one_once_the_window_slides():
     assert nmae(warm, truth, cells) < 1.1 * nmae(settled(seen).value, truth, cells)
 
 
+def test_the_search_for_the_noise_level_is_not_stopped_by_a_loose_level_that_gains_nothing():
+    monitor = Monitor(PAIRS, HOUR)
+    for slot in range(5 * DAY):
+        monitor.revise(START + slot * HOUR, SEEN[slot])
+    assert monitor.begin_solve(FIRST_DAY + 4).run().model.learned.otc.noise < 0.2
+
+
 def test_late_records_reach_the_settled_slots_and_no_later():
     monitor = Monitor(PAIRS, HOUR)
     observe(monitor, range(DAY + 3))
