@@ -10,7 +10,7 @@ from telemon.monitor.topology import Topology
 
 TYPICAL_SHARE = 0.3  # small pairs stray further than their own level would suggest
 FIRST_RATIO, LEAST_RATIO = 0.3, 1e-3
-POOL_WEIGHT, OWN_WEIGHT = 2, 30  # in measurements
+FIRST_WEIGHT, POOL_WEIGHT, OWN_WEIGHT = 8, 2, 30  # in measurements
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,9 @@ class Yardstick:
         if not (repeated := count > 1).any():
             return cls(typical)
         ratio = spread[repeated].sum() / cls(typical, 1).spread_for(level[repeated]).sum()
+        # A few measurements that happen to agree must not make the first intervals narrow.
+        repeats = (count[repeated] - 1).sum()
+        ratio += (FIRST_RATIO - ratio) * (FIRST_WEIGHT / (FIRST_WEIGHT + repeats)) ** 2
         return cls(typical, max(float(ratio), LEAST_RATIO))
 
     def spread_for(self, level: Array) -> Array:

@@ -59,6 +59,11 @@ def test_intervals_cover_about_nine_in_ten(fill):
     assert 0.85 < coverage(undisturbed(fill), TRUTH, hidden_since(SEEN, 2 * DAY)) < 0.95
 
 
+def test_two_measurements_that_agree_do_not_make_intervals_narrow(fill):
+    result = fill(np.array([[812.5, 90.5], [820, np.nan]]), PAIRS[:2])
+    assert result.high[1, 1] > 1.5 * result.low[1, 1]
+
+
 def test_silent_origins_are_estimated_with_honest_intervals(fill):
     _, origin = np.unique(ORIGIN, return_inverse=True)
     silent = np.random.default_rng(0).random((len(TRUTH) // 6, origin.max() + 1)) < 0.15

@@ -63,7 +63,7 @@ def take_lessons(
         if examples.added >= WANTED_EXAMPLES:
             break
     if examples.added:
-        blend = blend.trained(examples, gaps.kinds, STEPS)
+        blend = blend.trained(examples, gaps.kinds, min(STEPS, examples.added))
         blend.grade(examples.held)
         blend = blend.calibrated(examples.held, gaps.kinds)
     return Lessons(blend, fit.otc.state.noise, len(cells), gaps.kinds), fit
