@@ -60,10 +60,9 @@ def _estimate(measured: Array, topology: Topology, grid: Grid, solver: OtcSettin
     # A daily pattern is the same whenever the day is taken to begin, so it begins with the data.
     per_day = min(grid.per_day, len(measured))
     shape = (len(topology), per_day, -(-len(measured) // per_day))
-    unit = unit_of(measured[column, row])
-    cells = Cells(
-        shape, row.astype(np.int32), column.astype(np.int32), to_root(measured[column, row], unit)
-    )
+    value = measured[column, row]
+    unit = unit_of(value)
+    cells = Cells(shape, row.astype(np.int32), column.astype(np.int32), to_root(value, unit))
     columns = np.arange(len(measured))
     settled = settle(cells, columns, topology, None, solver)
     return from_root(settled.estimate(columns), unit)

@@ -22,6 +22,7 @@ import msgspec
 import numpy as np
 import structlog
 
+from telemon.arrays import Arrays
 from telemon.ingest.catalog import Catalog
 from telemon.ingest.cells import Cells
 from telemon.ingest.exporters import Exporters
@@ -32,7 +33,7 @@ from telemon.ingest.records import COLUMNS, Batch
 from telemon.service.outbox import Outbox
 from telemon.service.pipeline import Pipeline
 from telemon.service.series import Series
-from telemon.service.store import Arrays, Key, Part, Store
+from telemon.service.store import Key, Part, Store
 from telemon.service.transport import Message
 from telemon.settings import SettingsError
 

@@ -14,17 +14,16 @@ import io
 import os
 from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
+from telemon.arrays import Arrays
 from telemon.service.transport import ServiceError
 
 FORMAT = 1
 
-Arrays = dict[str, NDArray[Any]]
 Key = tuple[str, ...]
 
 

@@ -54,6 +54,10 @@ class Cells:
     def holding(self, value: Array) -> "Cells":
         return replace(self, value=value)
 
+    def residuals(self, matrix: Array) -> Array:
+        """These values, less those of an unfolded estimate at the same cells."""
+        return np.asarray(self.value - matrix.ravel()[self.flat])
+
     def spread(self, value: Array) -> Array:
         """The unfolding with `value` at these cells, and zero elsewhere."""
         matrix = np.zeros((self.rows, self.columns), value.dtype)

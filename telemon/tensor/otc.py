@@ -23,10 +23,8 @@ LOOSEST, TIGHTEST = 1.4, 1e-7
 TIGHTEN = 0.7
 ALWAYS_TRIED = 0.5
 WORTHWHILE = 0.997
-SEARCH_CELLS, SEARCH_JUDGES = (
-    2_000_000,
-    10_000,
-)  # a larger tensor is searched on a share of its rows
+# A larger tensor is searched on a share of its rows.
+SEARCH_CELLS, SEARCH_JUDGES = 2_000_000, 10_000
 CANDIDATES = 24
 SKETCH_COLUMNS = 1024
 DEFAULTS = OtcSettings()
@@ -49,7 +47,7 @@ class OtcResult:
     def tensor(self) -> Array:
         """The measurements where there are any, and P + W (X - P) elsewhere."""
         cells, estimate = self.cells, self.factors.unfolded()
-        residuals = cells.spread(cells.value - estimate.ravel()[cells.flat])
+        residuals = cells.spread(cells.residuals(estimate))
         estimate += self.state.recovery.matrix() @ residuals
         estimate.ravel()[cells.flat] = cells.value
         return fold(estimate, self.factors.days)
@@ -154,10 +152,10 @@ def _with_neighbours(state: OtcState, cells: Cells, candidates: Array, width: in
     """Rows are compared over the latest columns: more of them where fewer cells are measured."""
     share = len(cells) / (cells.rows * cells.columns)
     first = max(0, cells.columns - int(SKETCH_COLUMNS / share))
-    residuals = cells.spread(cells.value - state.factors.unfolded().ravel()[cells.flat])
+    residuals = cells.spread(cells.residuals(state.factors.unfolded()))
     sketch = np.ascontiguousarray(residuals[:, first:])
     return replace(state, recovery=state.recovery.rechosen(sketch, candidates, width))
 
 
 def _error(state: OtcState, cells: Cells) -> float:
-    return float(np.abs(state.factors.unfolded().ravel()[cells.flat] - cells.value).mean())
+    return float(np.abs(cells.residuals(state.factors.unfolded())).mean())

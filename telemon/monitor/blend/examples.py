@@ -26,7 +26,7 @@ class Examples:
             ("half", "?"),
         ]
         self._ring = np.zeros(capacity, np.dtype(layout, align=True))
-        self.capacity = len(self._ring)
+        self.capacity = capacity
         self.added = 0
 
     @property
@@ -46,7 +46,7 @@ class Examples:
         return new
 
     def add(self, new: Array) -> None:
-        self._ring[(self.added + np.arange(len(new))) % len(self._ring)] = new
+        self._ring[(self.added + np.arange(len(new))) % self.capacity] = new
         self.added += len(new)
 
     def latest(self, count: int) -> Array:
@@ -56,7 +56,7 @@ class Examples:
     def parts(self) -> dict[str, Part]:
         parts = {}
         for first in range(0, len(self.held), PAGE):
-            laps, into = divmod(self.added - first, len(self._ring))
+            laps, into = divmod(self.added - first, self.capacity)
             revision = laps * PAGE + min(into, PAGE)
             parts[f"examples-{first // PAGE}"] = Part(revision, partial(self._page, first))
         return parts
